@@ -17,6 +17,7 @@ from sqlalchemy.exc import DBAPIError
 from moothall.rules.refusal import Fault
 from moothall.store import engine, schema
 from moothall.store.engine import BUSY_SECONDS, T
+from moothall.store.scrubbing import Scrubber
 
 _BYTES_A_WAIT = 200_000_000  # that a slow disk rewrites in `BUSY_SECONDS`
 _FAULTS = {
@@ -44,6 +45,7 @@ class SQLite:
         # This process's writers queue here, rather than sleeping in SQLite's busy handler.
         self._writers = anyio.CapacityLimiter(1)
         self._readers = anyio.CapacityLimiter(4)
+        self._scrubber = Scrubber(path, self._bare, self._writers)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         return await anyio.to_thread.run_sync(self._run, "BEGIN IMMEDIATE", work, limiter=self._writers)
@@ -53,26 +55,7 @@ class SQLite:
         return await anyio.to_thread.run_sync(self._run, "BEGIN", work, limiter=limiter)
 
     async def scrub(self) -> None:
-        """Leave no trace of deleted rows in the file or its write-ahead log.
-
-        It rewrites the file, since a page that SQLite has rearranged can hold an old copy of a row.
-        """
-
-        def rewrite() -> None:
-            try:
-                with self._faults_named(), self._engine.connect() as connection:
-                    try:
-                        self._in_turn(connection, "VACUUM")
-                    finally:  # one that failed has filled the log, and with it the disk
-                        emptied = _empty_log(_driver(connection))
-            except Fault as fault:
-                problem = f"It is deleted, but traces may stay, since the file could not be rewritten. {fault.problem}"
-                raise Fault(fault.code, problem, "Once that is mended, the next deletion clears them.") from fault
-            if not emptied:
-                problem = f"It is deleted, but traces stay in {self.path} while another program is reading that."
-                raise Fault("database_busy", problem, "Close that program; the next deletion clears them.")
-
-        await anyio.to_thread.run_sync(rewrite, limiter=self._writers)
+        await self._scrubber.scrub()
 
     def stamp(self) -> int | None:
         """Each connection counts for itself, so one is kept for this. It never waits, and so needs no thread."""
@@ -106,6 +89,11 @@ class SQLite:
         with self._engine.begin() as connection:
             self._in_turn(connection, begin)
             yield connection
+
+    @contextmanager
+    def _bare(self) -> Iterator[sqlite3.Connection]:
+        with self._faults_named(), self._engine.connect() as connection:
+            yield _driver(connection)
 
     def _in_turn(self, connection: Connection, statement: str) -> None:
         """Another process's `scrub` holds the lock for a time that grows with the file, so the wait for it does too."""
@@ -197,16 +185,6 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;")
     connection.execute("PRAGMA fullfsync=ON")  # on macOS a plain sync stops at the drive's cache
     connection.executescript(f"PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={_LOG_BYTES};")
-
-
-def _empty_log(connection: sqlite3.Connection) -> bool:
-    """A checkpoint waits for readers and writers, but not for another checkpoint."""
-    give_up = time.monotonic() + BUSY_SECONDS
-    while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        if time.monotonic() > give_up:
-            return False
-        time.sleep(0.01)
-    return True
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:
