@@ -86,6 +86,15 @@ async def test_a_person_skips_extends_and_closes(site):
     assert re.search("skipped by the owner.*up to round 10.*closed.*Never", await a.transcript(), re.DOTALL)
 
 
+async def test_an_extend_form_that_is_sent_twice_extends_once(site):
+    path = f"/rooms/{(a := await site.window.create(draft='Retry.')).room}"
+    for cap in (10, 12):
+        value = re.search(r'value="([^"]*)"><button name="do" value="extend">', await site.page(path))[1]
+        for _ in range(2):
+            await site.send(path, do="extend", value=value)
+        assert f"round 1/{cap}," in (await a.read()).status
+
+
 async def test_a_person_judges_a_debate_whose_rebuttals_are_linked(site):
     pro = await site.window.create("*", ["pro", "con"], format="debate")
     await pro.post("It is simpler.")

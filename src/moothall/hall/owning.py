@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from moothall.hall import access, invites, locks, marking, shelf, turns
+from moothall.hall import access, invites, locks, marking, resends, shelf, turns
 from moothall.hall.activity import note_activity
 from moothall.hall.guides import publicity
 from moothall.hall.guides import publish as publish_guide
@@ -26,6 +26,10 @@ IDLE_SECONDS = 2 * 3600
 
 
 def open_room(transaction: Transaction, plan: Plan, recalled: Sequence[Recollection], hold: bool) -> News:
+    key = resends.key_of(transaction.caller, plan)
+    if key and (first := resends.first_room(transaction, plan, key, transaction.now - IDLE_SECONDS)):
+        its_own = first.record.driver == transaction.caller.driver and not first.paused  # it may never have heard so
+        return replace(resends.answer(first, plan, hold), leased=its_own)
     journal = write_plan(transaction, plan, recalled)
     room, draft = journal.room, plan.draft and revision_text(plan.draft)
     own_draft = bool(draft and plan.seat) and (plan.seat == seating.ALL_SEATS or not room.seat(plan.seat).judge)
@@ -35,6 +39,8 @@ def open_room(transaction: Transaction, plan: Plan, recalled: Sequence[Recollect
         news = turns.join(journal, Joining(room.id, plan.seat), hold, draft if own_draft else "")
     else:
         news = News(journal.room, Page("", START, more=False))
+    if key:
+        seats.note_write(transaction.connection, room.id, key, journal.room.head)
     return replace(news, leased=_leased_away(journal))
 
 
@@ -143,6 +149,12 @@ def recap(journal: Journal) -> Transcript:
 
 
 def extend(journal: Journal, value: str, budget: Budget | None) -> str:
+    """`value` is the rounds to add; or `to N`, which does no more when it is sent twice."""
+    if cap := re.fullmatch(r"to (?:round )?([0-9]{1,9})", fold(value)):
+        owner.check_extendable(journal.room)
+        if (more := int(cap[1]) - journal.room.settings.max_rounds) <= 0:
+            return f"its cap is round {journal.room.settings.max_rounds} already, so nothing changed"
+        value = str(more)
     rounds = re.fullmatch(r"\+?([0-9]{1,9})( more)?( rounds?)?", fold(value) or str(MORE_ROUNDS))
     if rounds is None:
         raise Refusal("bad_value", f"{quoted(value)} is not a number of rounds.", 'Give how many to add, such as "2".')
