@@ -52,7 +52,7 @@ async def test_a_question_with_much_background_still_recalls_its_topic(home):
             topic=f"Should we keep our retry policy for HTTP clients? Background: {background}.", recall=True
         )
         assert "Twice, with jitter." in opened.joined
-        assert "guide retire" in await window.call(
+        assert "no longer in force" in await window.call(
             "memory_remember", decision="Never.", supersedes="retry-policy-for-http-clients"
         )
 

@@ -47,6 +47,7 @@ def list_guides(
                         "version": g.latest,
                         "agreed": timestamp(g.agreed_at),
                         "retired": g.retired_at and timestamp(g.retired_at),
+                        "superseded_by": g.superseded_by or None,
                     }
                     for g in found
                 ]

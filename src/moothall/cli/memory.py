@@ -60,7 +60,7 @@ def remember(
 ) -> None:
     """Record a decision, and print its id."""
     from moothall.cli.following import print_json
-    from moothall.hall.hit_text import still_in_force
+    from moothall.hall.hit_text import sync_reminder
 
     decision = read_text(Path(text)) if text == "-" else text
     hit = with_hall(lambda hall, caller: hall.memory.remember(caller, decision, topic, supersedes))
@@ -68,8 +68,8 @@ def remember(
         print_json(_as_json(hit))
     else:
         print(hit.decision.source)
-    if warning := still_in_force(hit.decision):
-        print(warning.strip(), file=sys.stderr)
+    if reminder := sync_reminder(hit.decision):
+        print(reminder.strip(), file=sys.stderr)
 
 
 def forget(

@@ -9,13 +9,13 @@ from moothall.hall import access, adr, remembering, shelf
 from moothall.hall.ids import new_id
 from moothall.hall.journal import Journal, Transaction
 from moothall.hall.seam import Service, call
-from moothall.hall.synced import GuideFile, Header, Standing, digest
+from moothall.hall.synced import GuideFile, Header, Lapse, Standing, digest
 from moothall.hall.values import Caller, Document, GuideQuery
 from moothall.rules.entries import Ended, Event
 from moothall.rules.reading import is_sealed
 from moothall.rules.refusal import Refusal
 from moothall.rules.room import Room
-from moothall.store import guides, rooms
+from moothall.store import guides, memory, rooms
 from moothall.store.guides import Guide
 
 
@@ -42,7 +42,9 @@ class Guides(Service):
         def work(connection: Connection) -> list[Standing]:
             found = guides.listing(connection, [caller.home, caller.unfiled] if unfiled else [caller.home])
             found.sort(key=lambda guide: guide.project != caller.unfiled)
-            return [_standing(connection, guide) for guide in {guide.slug: guide for guide in found}.values()]
+            return [
+                _standing(connection, guide, caller.home) for guide in {guide.slug: guide for guide in found}.values()
+            ]
 
         return await self._ledger.read(work)
 
@@ -106,7 +108,7 @@ def publicity(guide: Guide) -> str:
     return f"{guide.slug} is private"
 
 
-def _standing(connection: Connection, guide: Guide) -> Standing:
+def _standing(connection: Connection, guide: Guide, project: str) -> Standing:
     latest = guides.version(connection, guide.id, guide.latest)
     header = Header(
         slug=guide.slug,
@@ -118,13 +120,17 @@ def _standing(connection: Connection, guide: Guide) -> Standing:
         digest=digest(latest.text),
     )
     revisions = frozenset(version.revision for version in guides.every_version(connection, guide))
-    return Standing(GuideFile(header, latest.text), revisions, guide.retired_at is not None)
+    notes = memory.superseding(connection, guide.slug, [project]) if guide.project != project else []
+    superseded = guide.superseded_by or any(note.at >= guide.agreed_at for note in notes)  # if only in this project
+    lapsed: Lapse = "retired" if guide.retired_at is not None else "superseded" if superseded else ""
+    return Standing(GuideFile(header, latest.text), revisions, lapsed)
 
 
 def _of_version(connection: Connection, guide: Guide, number: int) -> adr.Subject:
     version = guides.version(connection, guide.id, number)
     loaded = rooms.load(connection, version.room)
-    status = "accepted" if number == guide.latest else f"superseded by version {number + 1} of {guide.slug}"
+    successor = guide.superseded_by if number == guide.latest else f"version {number + 1} of {guide.slug}"
+    status = f"superseded by {successor}" if successor else "accepted"
     return adr.Subject(
         title=guide.title,
         status=status if guide.retired_at is None else "deprecated",

@@ -63,8 +63,7 @@ def _clipped(text: str, most_bytes: int) -> str:
     return line.decode() if len(line) <= most_bytes else line[: most_bytes - 3].decode(errors="ignore") + "…"
 
 
-def still_in_force(note: Decision) -> str:
-    """A note may outrank a guide in memory, but only a person takes a guide out of reviews and the repository."""
+def sync_reminder(note: Decision) -> str:
     if not note.supersedes or note.supersedes.startswith(("note_", "room_")):
         return ""
-    return f" Reviews and synced files still use that guide, until `moothall guide retire {note.supersedes}`."
+    return " That guide is no longer in force; `moothall guide sync` takes it out of the repository."

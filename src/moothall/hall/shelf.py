@@ -85,7 +85,8 @@ def published_text(connection: Connection, public_id: str) -> str | None:
 
 
 def retirement(guide: Guide) -> str:
-    return "" if guide.retired_at is None else f", retired {day(guide.retired_at)} and no longer in force"
+    why = f"superseded by {guide.superseded_by}" if guide.retired_at is None else f"retired {day(guide.retired_at)}"
+    return "" if guide.in_force else f", {why} and no longer in force"
 
 
 def day(moment: float) -> str:

@@ -6,7 +6,7 @@ import unicodedata
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
@@ -27,6 +27,7 @@ def checked_slug(name: str) -> str:
 
 
 Slug = Annotated[str, AfterValidator(checked_slug)]
+Lapse = Literal["", "retired", "superseded"]  # why a guide is not in force
 
 
 class Header(BaseModel, frozen=True):
@@ -58,7 +59,7 @@ class Standing(NamedTuple):
 
     file: GuideFile  # of its latest version
     revisions: frozenset[str]  # of all of them
-    retired: bool
+    lapsed: Lapse
 
 
 class SyncedGuide(NamedTuple):

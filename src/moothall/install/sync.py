@@ -63,7 +63,7 @@ def carry_out(step: Step) -> None:
 def _guide_step(path: Path, file: GuideFile | None, guide: Standing | None) -> Step | None:
     if file:
         return _against_file(path, file, guide)
-    if guide is None or guide.retired:
+    if guide is None or guide.lapsed:
         return None
     if os.path.lexists(path):
         return Step(path, "conflict", "moothall did not write it. Move it away, then sync again.")
@@ -80,8 +80,8 @@ def _against_file(path: Path, file: GuideFile, guide: Standing | None) -> Step:
         return left("kept", f"version {file.header.version}, which this database lacks")
     if file.header.revision not in guide.revisions:
         return left("conflict", "Another database agreed a different guide of this name. Delete it to take yours.")
-    if guide.retired:
-        return Step(path, "remove", "retired")
+    if guide.lapsed:
+        return Step(path, "remove", guide.lapsed)
     if file.header == guide.file.header:
         return left("current")
     with files.naming(path):

@@ -57,7 +57,7 @@ class MemoryRemember(Tool):
 
         note = (await call.hall.memory.remember(call.caller, self.decision, self.topic, self.supersedes)).decision
         replaced = f", and supersedes {note.supersedes}" if note.supersedes else ""
-        return f"{note.source} is remembered{replaced}.{hit_text.still_in_force(note)}\nnext: nothing."
+        return f"{note.source} is remembered{replaced}.{hit_text.sync_reminder(note)}\nnext: nothing."
 
 
 TOOLS: tuple[type[Tool], ...] = (MemoryRecall, MemoryRemember)

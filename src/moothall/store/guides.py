@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, tuple_, update
 
 from moothall.rules.words import GuideKind
 from moothall.store.columns import check_fits
 from moothall.store.locking import beside_others, lock_guide, lock_hall
 from moothall.store.projects import Projects, within
-from moothall.store.schema import guides, versions
+from moothall.store.schema import guides, memories, versions
 
 _BATCH = 500
+_SUPERSEDES = (memories.c.supersedes == guides.c.slug, memories.c.project == guides.c.project)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Guide:
     retired_at: float | None
     latest: int
     agreed_at: float  # of the latest version
+    superseded_by: str = ""  # a note that is no older than that
+
+    @property
+    def in_force(self) -> bool:
+        return self.retired_at is None and not self.superseded_by
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ def create(connection: Connection, project: str, slug: str, title: str, kind: Gu
 def add_version(connection: Connection, guide: int, version: Version) -> None:
     """A new version brings a retired guide back."""
     connection.execute(insert(versions), {"guide": guide, **vars(version)})
-    restore(connection, guide)
+    connection.execute(update(guides).where(guides.c.id == guide).values(retired_at=None))
 
 
 def retire(connection: Connection, guide: int, now: float) -> None:
@@ -83,6 +89,10 @@ def retire(connection: Connection, guide: int, now: float) -> None:
 
 
 def restore(connection: Connection, guide: int) -> None:
+    """Put it in force as it stands. A note that superseded it stays, and no longer does."""
+    for each in _guides(connection, guides.c.id == guide):
+        notes = update(memories).filter_by(supersedes=each.slug, project=each.project)
+        connection.execute(notes.where(memories.c.at >= each.agreed_at).values(supersedes=""))
     connection.execute(update(guides).where(guides.c.id == guide).values(retired_at=None))
 
 
@@ -137,6 +147,9 @@ def _guides(
     connection: Connection, *conditions: ColumnElement[bool], most: int | None = None, skip: int = 0
 ) -> list[Guide]:
     agreed_at = func.max(versions.c.agreed_at)
-    query = select(guides, func.max(versions.c.version), agreed_at).join(versions).where(*conditions)
+    note = select(memories.c.source).where(*_SUPERSEDES).order_by(memories.c.at.desc()).limit(1).scalar_subquery()
+    noted_at = select(func.max(memories.c.at)).where(*_SUPERSEDES).scalar_subquery()
+    successor = case((noted_at >= agreed_at, note), else_="")
+    query = select(guides, func.max(versions.c.version), agreed_at, successor).join(versions).where(*conditions)
     query = query.group_by(guides.c.id).order_by(agreed_at.desc(), guides.c.id)
     return [Guide(*row) for row in connection.execute(query.limit(most).offset(skip or None))]
