@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.archive.halls import rooms_in
 from tests.support.clients import Seat
 from tests.support.home import eventually
 
@@ -266,3 +267,35 @@ def test_a_review_can_be_recalled_but_is_not_put_before_the_next(home, project):
     home.run("review")
     assert first in home.run("recall", "charged three times").stdout
     assert "never breaks" not in a.prompts[1]
+
+
+async def test_a_superseded_guide_is_neither_enforced_nor_synced_until_it_is_back_in_force(home, project):
+    member, synced = home.member("a"), project / "docs/guides/money.md"
+
+    def in_force():
+        home.run("review", "pay.py", "--member", "a", "--no-recall")  # with the file of the last sync still there
+        home.run("guide", "sync")
+        signs = {
+            "Guide money" in member.prompts[-1],
+            synced.exists(),
+            "superseded" not in home.run("guide", "list").stdout,
+        }
+        (agreeing,) = signs
+        return agreeing
+
+    def supersede(words):
+        return home.run("remember", words, "--supersedes", "money").stdout.strip()
+
+    async with rooms_in(home) as rooms:
+        await rooms.agree("Money", "Charge once.")
+        assert in_force()
+        note = supersede("Charge as often as it takes.")
+        assert not in_force()
+        assert f"superseded by {note}" in home.run("guide", "export", "money", "--format", "adr").stdout
+        home.run("guide", "retire", "money", "--undo")
+        assert in_force() and "superseded" not in home.run("recall", "money").stdout
+        home.run("forget", supersede("Charge twice."))
+        assert "superseded" not in home.run("guide", "list").stdout
+        supersede("Never charge.")
+        await rooms.agree("Money", "Charge once, with a key.", guide="money")
+        assert in_force()

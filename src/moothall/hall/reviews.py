@@ -42,9 +42,9 @@ class Reviews(Service):
 
     @call(repeatable=True)
     async def enforced(self, caller: Caller) -> dict[str, GuideText | None]:
-        """The project's guides by slug, without their text, and with None for one that is retired."""
+        """The project's guides by slug, without their text, and with None for one that is not in force."""
         own = await self._ledger.read(lambda connection: guides.listing(connection, [caller.home]))
-        return {guide.slug: None if guide.retired_at else (guide.slug, guide.latest, "") for guide in own}
+        return {guide.slug: (guide.slug, guide.latest, "") if guide.in_force else None for guide in own}
 
     @call(repeatable=True)
     async def report(self, caller: Caller, room_id: str) -> Reviewed:
