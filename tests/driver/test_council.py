@@ -126,7 +126,7 @@ async def test_the_rest_are_asked_blind_if_the_first_do_not_settle_it(council, s
         [say("yes", "SECRET")], [second], [say("yes")], named=False, options='["yes", "no"]', rounds=1
     )
     assert council.calls == [1, 1, 1]
-    assert "SECRET" not in council.members[2].prompts[0]
+    assert council.members[2].prompts == council.members[0].prompts  # so not even that others were asked first
     assert result.state == "decided"
 
 
