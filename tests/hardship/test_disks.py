@@ -1,5 +1,7 @@
 import random
+import signal
 import subprocess
+from contextlib import contextmanager
 
 import httpx2
 import pytest
@@ -72,18 +74,46 @@ async def test_no_output_on_a_full_disk_harms_the_file_that_it_would_replace(hom
     home.run("guide", "sync")
 
 
-def test_a_driven_room_pauses_on_a_full_disk_and_repeats_only_the_turn_that_was_cut_off(home, disk):
-    pen, critic = home.member("pen"), home.member("critic", {}, {"_wait_for": str(home.folder / "go")})
+@contextmanager
+def debating(home, **settings):
+    """The critic's review is under way, and comes once `go` is touched."""
+    go = home.folder / "go"
+    pen, critic = home.member("pen"), home.member("critic", {}, {"_wait_for": str(go)}, **settings)
     with home.start("debate", "Errors", "--seat", "a=pen", "--seat", "b=critic", stderr=subprocess.PIPE) as driver:
-        room = driver.stdout.readline().strip()
+        driver.room = driver.stdout.readline().strip()
         eventually(lambda: critic.requests[1:])
+        yield driver, go, lambda: (len(pen.requests), len(critic.requests))
+
+
+def test_an_answer_is_held_until_the_disk_has_space_even_past_its_members_timeout(home, disk):
+    with debating(home, timeout=3) as (driver, go, requests):
         with disk.full():
-            (home.folder / "go").touch()
-            out, errors = driver.communicate(timeout=20)  # less than its lease
-    assert f"{room} is paused. disk_full: " in errors and "Traceback" not in errors
-    assert (driver.returncode, out.splitlines()[-1]) == (1, f"To go on: moothall resume {room}")
-    assert home.json("resume", room)["state"] == "agreed"
-    assert (len(pen.requests), len(critic.requests)) == (2, 3)
+            go.touch()
+            assert any("is on a full disk. Trying again." in line for line in driver.stderr)
+            assert any(line.startswith("disk_full") for line in driver.stderr)  # the lease's renewal, 10 s in
+        driver.communicate(timeout=20)
+    assert (driver.returncode, requests()) == (0, (2, 2))
+
+
+def test_ctrl_c_ends_the_wait_for_space(home, disk):
+    with debating(home) as (driver, go, requests), disk.full():
+        go.touch()
+        assert any("Trying again." in line for line in driver.stderr)
+        driver.send_signal(signal.SIGINT)
+        _, errors = driver.communicate(timeout=20)
+    assert driver.returncode == 130 and "Traceback" not in errors
+    assert (home.json("resume", driver.room)["state"], requests()) == ("agreed", (2, 3))
+
+
+def test_a_fault_that_waiting_cannot_mend_pauses_the_room(home):
+    with debating(home) as (driver, go, requests):
+        moved = home.database.rename(home.folder / "moved.db")
+        go.touch()
+        out, errors = driver.communicate(timeout=20)  # less than its lease
+        moved.rename(home.database)
+    assert f"{driver.room} is paused. database_moved: " in errors and "Traceback" not in errors
+    assert (driver.returncode, out.splitlines()[-1]) == (1, f"To go on: moothall resume {driver.room}")
+    assert (home.json("resume", driver.room)["state"], requests()) == ("agreed", (2, 3))
 
 
 async def test_a_read_only_folder_is_named_and_a_server_recovers(home, disk):

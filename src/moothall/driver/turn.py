@@ -1,8 +1,10 @@
 """One member's turn: ask, retry what can pass, repair once, and submit."""
 
+import math
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +26,7 @@ from moothall.tasks import task_group
 ATTEMPTS = 3
 PARTS_AT_ONCE = 3  # of one member's review
 LAST_SECONDS = 3  # to record a request that was cut off
+STORING_SECONDS = 5  # to store an answer, once the turn has been told to stop
 FIRST_PAUSE = 1.0  # seconds before the first retry, where the service names none
 
 # The room changed while the member was thinking. That is not the member's fault, and no repair would help.
@@ -89,15 +92,15 @@ class MemberTurn:
 
     async def _answer(self, sheet: Sheet) -> None:
         timeout = self.profile.timeout
-        with anyio.move_on_after(timeout):
-            return await self._play(sheet)
+        with anyio.move_on_after(timeout) as clock:
+            return await self._play(sheet, clock)
         fix = "Try again, or raise this member's `timeout` in the configuration."
         raise Failure("timed_out", f"It gave no answer in {timeout:g} s.", fix)
 
-    async def _play(self, sheet: Sheet) -> None:
+    async def _play(self, sheet: Sheet, clock: anyio.CancelScope) -> None:
         request = sheet.request(self.folder)
         try:
-            reply, spent = await self._ask(request)
+            reply, spent = await self._ask(request, clock)
         except Failure as failure:
             if failure.cause == "too_long" and failure.usage.output_tokens:
                 request = sheet.request(self.folder, render("cut_off.j2"))
@@ -106,10 +109,10 @@ class MemberTurn:
                 request = sheet.request(self.folder)
             else:
                 raise
-            reply, spent = await self._ask(request)
-        if refusal := await self._submit(sheet, reply, spent):
-            reply, spent = await self._ask(sheet.repair(self.folder, reply, refusal))
-            if refusal := await self._submit(sheet, reply, spent):
+            reply, spent = await self._ask(request, clock)
+        if refusal := await self._submit(sheet, reply, spent, clock):
+            reply, spent = await self._ask(sheet.repair(self.folder, reply, refusal), clock)
+            if refusal := await self._submit(sheet, reply, spent, clock):
                 problem = f"Its reply was refused twice. {refusal.problem}"
                 raise Failure("failed", problem, "Try again, or seat a more capable member.")
 
@@ -124,13 +127,15 @@ class MemberTurn:
                 return smaller
         raise failure
 
-    async def _ask(self, request: Request) -> tuple[Reply, Spent]:
+    async def _ask(self, request: Request, clock: anyio.CancelScope) -> tuple[Reply, Spent]:
         for attempt in range(ATTEMPTS):
-            call, began = await self.hall.begin_call(self.caller, self.token), time.monotonic()
+            with _stopped(clock):
+                call, began = await self.hall.begin_call(self.caller, self.token), time.monotonic()
             try:
                 reply = await self.member.ask(request)
             except Failure as failure:
-                await self.hall.end_call(self.caller, self.room, _spent(call, began, failure.usage))
+                with _stopped(clock):
+                    await self.hall.end_call(self.caller, self.room, _spent(call, began, failure.usage))
                 pause = FIRST_PAUSE * 2**attempt if failure.retry_after is None else failure.retry_after
                 in_time = anyio.current_time() + pause < anyio.current_effective_deadline()
                 if not (failure.passing and in_time and attempt + 1 < ATTEMPTS):
@@ -144,24 +149,56 @@ class MemberTurn:
                 return reply, _spent(call, began, reply.usage)
         raise AssertionError("the last attempt returns or raises")
 
-    async def _submit(self, sheet: Sheet, reply: Reply, spent: Spent) -> Refusal | None:
+    async def _submit(self, sheet: Sheet, reply: Reply, spent: Spent, clock: anyio.CancelScope) -> Refusal | None:
         """Store a reply that has been paid for, even while stopping. Returns a refusal that a repair could mend."""
-        with anyio.CancelScope(shield=True):
-            try:
-                acts = tuple([await self._checked(act) for act in sheet.acts(reply)])
-                await self.hall.take_turn(
-                    self.caller, self.token, Turn(acts, spent, reply.conversation, sheet.brief.heard)
-                )
-            except Refusal as refusal:
+        with _stopped(clock):
+            async with _stopping_late(STORING_SECONDS):
+                return await self._store(sheet, reply, spent)
+        return None
+
+    async def _store(self, sheet: Sheet, reply: Reply, spent: Spent) -> Refusal | None:
+        try:
+            acts = tuple([await self._checked(act) for act in sheet.acts(reply)])
+            await self.hall.take_turn(self.caller, self.token, Turn(acts, spent, reply.conversation, sheet.brief.heard))
+        except Refusal as refusal:
+            if refusal.code != "disk_full":  # which has been waited for long enough
                 await self.hall.end_call(self.caller, self.room, spent)
-                if isinstance(refusal, Fault) or refusal.code in MOVED_ON:
-                    raise
-                return refusal
+            if isinstance(refusal, Fault) or refusal.code in MOVED_ON:
+                raise
+            return refusal
         return None
 
     async def _checked(self, act: Act) -> Act:
         folder = str(self.folder) if self.profile.in_folder else ""
         return await checked(act, folder) if isinstance(act, Post | Vote) else act
+
+
+@contextmanager
+def _stopped(clock: anyio.CancelScope) -> Iterator[None]:
+    """Time spent waiting for the hall is not the member's."""
+    left, clock.deadline = clock.deadline - anyio.current_time(), math.inf
+    try:
+        yield
+    finally:
+        clock.deadline = anyio.current_time() + left
+
+
+@asynccontextmanager
+async def _stopping_late(seconds: float) -> AsyncIterator[None]:
+    """A cancellation reaches the block only after that long."""
+    shield = anyio.CancelScope(shield=True)
+
+    async def pass_on() -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            shield.deadline = anyio.current_time() + seconds
+
+    async with task_group() as tasks:
+        tasks.start_soon(pass_on)
+        with shield:
+            yield
+        tasks.cancel_scope.cancel()
 
 
 def _spent(call: int, began: float, usage: Usage) -> Spent:

@@ -8,6 +8,7 @@ from moothall.hall import access, briefing, quotas, turns
 from moothall.hall.ids import new_token
 from moothall.hall.journal import Journal, Transaction
 from moothall.hall.leases import LEASE_SECONDS
+from moothall.hall.patience import waits_for_space
 from moothall.hall.seam import Service, call
 from moothall.hall.values import THE_HALL, Brief, Caller, Claim, Spent, Turn
 from moothall.rules import limits
@@ -23,6 +24,7 @@ Failures = dict[str, tuple[str, str]]  # by seat: the token whose turn failed, a
 
 
 class Driving(Service):
+    @waits_for_space
     @call(repeatable=True, patient=True)
     async def claim(self, caller: Caller, room_id: str, held: dict[str, str]) -> Claim | None:
         """If the caller holds the lease: the room, and a live token for each member. Any that it lacks is reissued."""
@@ -61,15 +63,18 @@ class Driving(Service):
         if await self._ledger.read(lambda connection: rooms.lapsed(connection, time.time(), LEASE_SECONDS)):
             await self._ledger.write(THE_HALL, work)
 
+    @waits_for_space
     @call(repeatable=True, patient=True)
     async def brief(self, caller: Caller, token: str, fresh: bool = False) -> Brief:
         return await self._ledger.write(caller, lambda t: briefing.brief(*_members_seat(t, token), fresh))
 
+    @waits_for_space
     @call(repeatable=True, patient=True)  # at worst, a request is counted that was not made
     async def begin_call(self, caller: Caller, token: str) -> int:
         """Count a model request before it is made, or refuse it if the budget is spent."""
         return await self._ledger.write(caller, lambda t: _begin_call(*_members_seat(t, token)))
 
+    @waits_for_space
     @call(repeatable=True, patient=True)
     async def end_call(self, caller: Caller, room_id: str, spent: Spent) -> None:
         def work(transaction: Transaction) -> None:
@@ -79,11 +84,13 @@ class Driving(Service):
 
         await self._ledger.write(caller, work)
 
+    @waits_for_space
     @call(repeatable=True, patient=True)
     async def take_turn(self, caller: Caller, token: str, turn: Turn) -> None:
         """All of a member's acts or none, in one round."""
         await self._ledger.write(caller, lambda t: _take_turn(*_members_seat(t, token), turn))
 
+    @waits_for_space
     @call(repeatable=True, patient=True)
     async def report(self, caller: Caller, room_id: str, failures: Failures, halt: str) -> None:
         """Skip the seats whose turns failed. With `halt`, stall for that reason."""
