@@ -125,7 +125,7 @@ def act(transaction: Transaction, token: str, act: Act, after: str, hold: bool) 
             sitting = replace(sitting, last_write=LastWrite(key, entry, start))
         if entry and cursor:
             seats.note_write(journal.connection, room.id, key, entry)
-    return replace(_deliver(journal, sitting, start, hold), note=_note(journal, entry))
+    return _deliver(journal, sitting, start, hold, note=_note(journal, entry))
 
 
 def read(transaction: Transaction, token: str, after: str, hold: bool, space: int = PAGE_BYTES) -> News:
@@ -176,6 +176,7 @@ def _deliver(
     hold: bool,
     space: int = PAGE_BYTES,
     stored: Sitting | None = None,
+    note: str = "",
 ) -> News:
     """The seat's news; or nothing yet, if the caller would hold the reply, which may then never be sent."""
     room, seat, paused = journal.room, journal.room.seat(sitting.seat), journal.paused
@@ -185,7 +186,7 @@ def _deliver(
         sitting = replace(sitting, reading=advanced)
     if sitting != stored:
         save(journal, sitting)
-    return News(room, Page("", start, more=False) if held else page, paused, seat.name, held=held)
+    return News(room, Page("", start, more=False) if held else page, paused, seat.name, note=note, held=held)
 
 
 def _cursor(after: str, room: Room) -> Cursor | None:

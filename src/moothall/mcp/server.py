@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import mcp_types as types
@@ -18,6 +18,7 @@ from moothall.mcp.groups import DEFAULT, instructions, tools_of
 from moothall.mcp.tool import Tool
 from moothall.mcp.watched import CountedHolds, tool_call
 from moothall.members.families import client_family
+from moothall.rules import limits
 from moothall.rules.names import plain_name
 from moothall.rules.refusal import Fault, Refusal
 from moothall.rules.text import quoted
@@ -58,6 +59,7 @@ class HallServer:
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
         )
+        self.server.middleware.clear()  # the SDK's spans, which would carry what clients wrote; `watched` has ours
         self.server.add_notification_handler(
             "notifications/cancelled", types.CancelledNotificationParams, self._cancelled
         )
@@ -69,8 +71,8 @@ class HallServer:
     async def _caller(self, context: Context) -> Caller:
         caller = await (await self.hall()).projects.welcome(await self.identify(context))
         named = context.session.client_params
-        client = plain_name(named.client_info.name) if named else caller.holder.client
-        return replace(caller, holder=replace(caller.holder, client=client, family=client_family(client)))
+        name = named.client_info.name if named else caller.holder.client
+        return _as_client(caller, name[: limits.NOTE])  # the cache keeps its keys
 
     async def _dashboard(self) -> str:
         if (dashboard := (await self.hall()).dashboard) is None:
@@ -128,6 +130,12 @@ class HallServer:
     async def _get_prompt(self, _context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         with _as_protocol_error():
             return prompts.get(params.name, params.arguments or {})
+
+
+@lru_cache(64)
+def _as_client(caller: Caller, name: str) -> Caller:
+    client = plain_name(name)
+    return replace(caller, holder=replace(caller.holder, client=client, family=client_family(client)))
 
 
 @contextmanager

@@ -7,13 +7,14 @@ from moothall.rules.room import Room, names
 def next_step(room: Room) -> Event | None:
     if room.phase == "sealed" and not room.waiting:
         return Revealed()
-    if sides_agree(room) and all(judge.vote == "agree" for judge in room.judges):
+    agree = sides_agree(room)
+    if agree and all(judge.vote == "agree" for judge in room.judges):
         return Ended("agreed", "")
     if outage := _outage(room):
         return outage
     if room.judging:
         return None if room.waiting else _after_judging(room)
-    if sides_agree(room) and (not room.waiting or any(judge.vote is None for judge in room.judges)):
+    if agree and (not room.waiting or any(judge.vote is None for judge in room.judges)):
         return JudgesCalled(last_word=False)
     return None if room.waiting else _after_round(room)
 

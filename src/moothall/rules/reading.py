@@ -51,17 +51,18 @@ def read(
     room: Room, log: Log, seat: Seat, reading: Reading, start: Cursor, space: int = PAGE_BYTES
 ) -> tuple[Page, Reading]:
     """The seat's next page after `start`, and its reading once it has that page."""
-    start = _within(room, start, barrier(room, seat))
+    limit = barrier(room, seat)
+    start = _within(room, start, limit)
     entries = log.after(start.whole)
     if reading.cursor.whole < reading.recap_until and start.whole < reading.recap_until:
         kept = (n for n in essentials(room, seat) if start.whole < n <= reading.recap_until)
         entries = chain(map(log.entry, kept), log.after(reading.recap_until))
     reader = SeatReader(room, log, seat, reading.shown)
-    page = _stop_at_seal(room, fill_page(reader.passages(entries), start, space), barrier(room, seat))
+    page = _stop_at_seal(room, fill_page(reader.passages(entries), start, space), limit)
     if reader.shown != reading.shown:
         reading = replace(reading, shown=reader.shown, partial=START)
     reading = _credit(room, reading, start, page.after)
-    reading = replace(reading, cursor=max(reading.cursor, min(page.after, barrier(room, seat))))
+    reading = replace(reading, cursor=max(reading.cursor, min(page.after, limit)))
     if room.state == "open" and room.revision and not page.more and _skipped(room.revision.entry, reading, page):
         page = Page(page.text, max(Cursor(room.revision.entry - 1), reading.partial), more=True)
     return page, reading
@@ -131,6 +132,8 @@ def _skipped(revision_entry: int, reading: Reading, page: Page) -> bool:
 
 def barrier(room: Room, seat: Seat | None) -> Cursor:
     """The furthest that a reader's cursor may go: to just before the first entry that is sealed from it."""
+    if not room.sealed:
+        return Cursor(room.head)
     own = [mate.name for mate in room.mates(seat) if mate.sealed > seat.since] if seat else []
     return Cursor(min((s.sealed - 1 for s in room.seats if s.sealed and s.name not in own), default=room.head))
 
@@ -148,7 +151,7 @@ def _unsealed(room: Room, entries: Iterable[Entry], limit: Cursor) -> Iterator[E
 
 
 def _stop_at_seal(room: Room, page: Page, limit: Cursor) -> Page:
-    return page if page.more or not room.extendable else replace(page, after=min(page.after, limit))
+    return replace(page, after=limit) if limit < page.after and room.extendable and not page.more else page
 
 
 def _placeholder(room: Room, entry: Entry) -> str:
@@ -162,7 +165,7 @@ def _placeholder(room: Room, entry: Entry) -> str:
 def is_sealed(room: Room, entry: Entry) -> bool:
     """Whether the entry is still hidden from everyone but its author."""
     event = entry.event
-    if not isinstance(event, SeatEvent) or event.kind == "skipped":
+    if not room.sealed or not isinstance(event, SeatEvent) or event.kind == "skipped":
         return False
     return any(seat.name == event.seat and 0 < seat.sealed <= entry.number for seat in room.seats)
 

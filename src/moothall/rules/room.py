@@ -103,6 +103,9 @@ class Room:
         raise Refusal("unknown_seat", f"{self.id} has no seat {quoted(name)}.", f"Name one of: {names(self.seats)}.")
 
     def find(self, name: str) -> Seat | None:
+        for seat in self.seats:
+            if seat.name == name:
+                return seat
         return next((seat for seat in self.seats if fold(seat.name) == fold(name)), None)
 
     @cached_property
@@ -117,7 +120,7 @@ class Room:
     def traits(self) -> Traits:
         return TRAITS[self.settings.format]
 
-    @property
+    @cached_property
     def sealed(self) -> bool:
         return any(seat.sealed for seat in self.seats)
 

@@ -41,6 +41,7 @@ class SQLite:
         event.listen(self._engine, "connect", _configure)
         self._ready = False
         self._lookout: sqlite3.Connection | None = None
+        self._writer: Connection | None = None  # kept open, since the pool takes longer than a small write
         self._inode, self._log = 0, Path(f"{path.resolve()}-wal")
         # This process's writers queue here, rather than sleeping in SQLite's busy handler.
         self._writers = anyio.CapacityLimiter(1)
@@ -48,11 +49,11 @@ class SQLite:
         self._scrubber = Scrubber(path, self._bare, self._writers)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        return await anyio.to_thread.run_sync(self._run, "BEGIN IMMEDIATE", work, limiter=self._writers)
+        return await anyio.to_thread.run_sync(self._write, work, limiter=self._writers)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         limiter = self._readers if self._ready else self._writers
-        return await anyio.to_thread.run_sync(self._run, "BEGIN", work, limiter=limiter)
+        return await anyio.to_thread.run_sync(self._read, work, limiter=limiter)
 
     async def scrub(self) -> None:
         await self._scrubber.scrub()
@@ -70,24 +71,46 @@ class SQLite:
         if self._lookout:
             self._lookout.close()
             self._lookout = None
+        self._drop_writer()
         self._engine.dispose()
 
-    def _run(self, begin: str, work: Callable[[Connection], T]) -> T:
+    def _read(self, work: Callable[[Connection], T]) -> T:
         with self._faults_named():
             if not self._ready:
                 self._open()
-            if begin != "BEGIN":
-                self._check_in_place()
-                self._checkpoint_if_due()
-            with self._transaction(begin) as connection:
-                if (version := _version(connection)) != schema.VERSION:
-                    raise engine.newer(self.label, version)
+            with self._transaction("BEGIN") as connection:
+                self._check_version(_driver(connection))
                 return work(connection)
+
+    def _write(self, work: Callable[[Connection], T]) -> T:
+        with self._faults_named():
+            if not self._ready:
+                self._open()
+            self._check_in_place()
+            self._checkpoint_if_due()
+            self._writer = self._writer or self._engine.connect()
+            try:
+                with _driver(self._writer) as driver:  # which commits, or rolls back
+                    self._in_turn(driver, "BEGIN IMMEDIATE")
+                    self._check_version(driver)
+                    return work(self._writer)
+            except (DBAPIError, sqlite3.Error):
+                self._drop_writer()
+                raise
+
+    def _drop_writer(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
+
+    def _check_version(self, driver: sqlite3.Connection) -> None:
+        if (version := driver.execute("SELECT version_num FROM alembic_version").fetchone()[0]) != schema.VERSION:
+            raise engine.newer(self.label, version)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self._engine.begin() as connection:
-            self._in_turn(connection, begin)
+            self._in_turn(_driver(connection), begin)
             yield connection
 
     @contextmanager
@@ -95,11 +118,11 @@ class SQLite:
         with self._faults_named(), self._engine.connect() as connection:
             yield _driver(connection)
 
-    def _in_turn(self, connection: Connection, statement: str) -> None:
+    def _in_turn(self, driver: sqlite3.Connection, statement: str) -> None:
         """Another process's `scrub` holds the lock for a time that grows with the file, so the wait for it does too."""
         for waits in count(1):
             try:
-                _driver(connection).execute(statement)
+                driver.execute(statement)
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or waits * _BYTES_A_WAIT > self.path.stat().st_size:
@@ -188,10 +211,6 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
+    driver = connection.connection.dbapi_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
-
-
-def _version(connection: Connection) -> str:
-    return str(_driver(connection).execute("SELECT version_num FROM alembic_version").fetchone()[0])

@@ -1,7 +1,6 @@
 """Traces and metrics, sent by OTLP over HTTP. Importing this needs the extra `telemetry`.
 
-The providers are not made the global ones. The MCP SDK's spans thus stay off, which would carry exceptions' messages
-and names as a client wrote them.
+The providers are not made the global ones, so that no library's spans carry exceptions' messages or a client's words.
 """
 
 import time

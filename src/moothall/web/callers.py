@@ -2,10 +2,11 @@
 
 import getpass
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import anyio
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.requests import Request
 
 from moothall.hall.accounts import Visitor
@@ -27,6 +28,16 @@ def visitor_of(request: Request) -> Visitor | None:
     """Whoever the gate found a key or a session of."""
     visitor: Visitor | None = request.scope.get("visitor")
     return visitor
+
+
+@lru_cache(64)
+def _named(query: bytes, user_agent: str | None, session: str | None) -> tuple[str, Holder]:
+    """The project and the client that a request names, as each of that client's requests does."""
+    given = QueryParams(query)
+    # An older client names itself only when it connects, which a stateless server does not remember.
+    agent, window = plain_name((user_agent or "").partition("/")[0]), given.get("window") or session
+    holder = Holder(client=agent if client_family(agent) else "", window=digest(window) if window else "")
+    return given.get("project", "").strip(), holder
 
 
 class Callers:
@@ -54,15 +65,14 @@ class Callers:
 
     async def agent(self, request: Request) -> Caller:
         """As the request has it, before the hall has received it."""
-        project = request.query_params.get("project", "").strip()
-        # An older client names itself only when it connects, which a stateless server does not remember.
-        agent = plain_name(request.headers.get("user-agent", "").partition("/")[0])
-        window = request.query_params.get("window") or request.headers.get("mcp-session-id")
-        holder = Holder(client=agent if client_family(agent) else "", window=digest(window) if window else "")
-        if not self.is_local(request.headers):
+        headers = request.headers
+        project, holder = _named(
+            request.scope["query_string"], headers.get("user-agent"), headers.get("mcp-session-id")
+        )
+        if not self.is_local(headers):
             return self.from_afar(request, project, holder)
         limits.check_text("?project=", project, limits.NOTE)
-        if Path(project).is_absolute():
+        if project and Path(project).is_absolute():
             return replace(await self._in_folder(project), holder=holder)
         return Caller(self.own.user, project, self.own.folder if project in ("", self.own.project) else "", holder)
 

@@ -1,5 +1,6 @@
 """What every HTTP request passes first."""
 
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from moothall.rules import limits
 from moothall.rules.refusal import Refusal
 from moothall.web.replies import API, refusal_reply
 
-FORWARDING = ("forwarded", "x-forwarded", "x-real-ip", "via", "cf-connecting-ip", "true-client-ip")
+FORWARDING = (b"forwarded", b"x-forwarded", b"x-real-ip", b"via", b"cf-connecting-ip", b"true-client-ip")
 
 
 def is_loopback(host: str) -> bool:
@@ -21,7 +22,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_forwarded(headers: Headers) -> bool:
-    return any(name.startswith(FORWARDING) for name in headers)
+    return any(name.startswith(FORWARDING) for name, _ in headers.raw)
 
 
 class Guard:
@@ -36,7 +37,7 @@ class Guard:
 
     def _check(self, path: str, headers: Headers) -> Refusal | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if self.loopback_only and not is_loopback(_hostname(host)):
+        if self.loopback_only and not _names_loopback(host):
             fix = "Use 127.0.0.1 or localhost; behind a proxy, serve it with --auth."
             return Refusal("bad_host", "This hall answers only to its loopback address.", fix)
         if origin is not None and origin.lower().partition("://")[2] != host:
@@ -47,8 +48,9 @@ class Guard:
         return None
 
 
-def _hostname(host: str) -> str:
+@lru_cache(8)
+def _names_loopback(host: str) -> bool:
     try:
-        return urlsplit(f"//{host}").hostname or ""
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
     except ValueError:
-        return ""
+        return False

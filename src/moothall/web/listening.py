@@ -42,6 +42,7 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
             lifespan="off",
             ws="none",
             proxy_headers=False,
+            server_header=False,
             timeout_graceful_shutdown=5,
         )
     )
