@@ -76,3 +76,8 @@ def is_address(url: str) -> bool:
 def _path(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(os.path.expanduser(value)).absolute() if value else None  # noqa: PTH111 (it never raises)
+
+
+def used_mark(database: Path) -> Path:
+    """An empty file that says that a SQLite file has held a hall."""
+    return Path(f"{database.resolve()}-used")

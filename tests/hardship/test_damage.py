@@ -24,6 +24,7 @@ async def test_a_damaged_file_is_named_and_a_server_recovers_once_it_is_whole(ho
         "truncated": whole[: len(whole) // 2],
         "text": whole.replace(b"Retry three", b"Retry \xff\xff\xff\xff\xff"),
         "page": overwrite(whole, (page - 1) * 4096, b"\xff" * 4096),
+        "emptied": b"",
     }
     async with home.stdio() as window:
         for name, data in damaged.items():
@@ -35,6 +36,23 @@ async def test_a_damaged_file_is_named_and_a_server_recovers_once_it_is_whole(ho
         assert backup.read_bytes() == backed_up
         home.database.write_bytes(whole)
         assert "Retry three times." in await window.transcript(room)
+
+
+def test_an_emptied_file_is_not_taken_for_a_new_one(home):
+    home.database.parent.mkdir()
+    home.database.touch()  # as mktemp leaves it
+    home.run("remember", "Retry.")
+    home.run("backup", backup := home.folder / "backup.db")
+    backed_up = backup.read_bytes()
+
+    home.database.write_bytes(b"")
+    for command in (["recall"], ["backup", backup, "--force"], ["doctor"]):
+        done = home.run(*command, code=1)
+        assert "cut to zero bytes" in done.stderr + done.stdout
+    assert backup.read_bytes() == backed_up
+
+    home.database.unlink()
+    home.run("remember", "Afresh.")
 
 
 async def test_one_damaged_room_takes_no_other_down_and_can_be_deleted(home):

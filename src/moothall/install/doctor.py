@@ -19,7 +19,7 @@ from moothall.members.member import Check
 from moothall.members.roster import Listing, Roster, first_member
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted, one_line
-from moothall.settings import Link, config_path, hall_location
+from moothall.settings import Link, config_path, hall_location, used_mark
 
 Area = Literal["configuration", "member", "client", "database", "hall"]
 Probes = dict[Start, asyncio.Task[Check]]  # clients mostly share one entry, which is then started once
@@ -147,7 +147,7 @@ async def _file(path: Path, most: int | None) -> Finding:
     if not usable:
         fix = "Set MOOTHALL_DB to a file in a folder that you can write."
         return replace(finding, state="fault", detail="No database can be written there.", fix=fix)
-    if nearest != path or not path.stat().st_size:
+    if nearest != path or not (path.stat().st_size or used_mark(path).exists()):
         return finding
     return await _audited(path, most)
 

@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from moothall.rules.refusal import Fault
-from moothall.store import engine, schema
+from moothall.store import engine, schema, sqlite_file
 from moothall.store.engine import BUSY_SECONDS, T
 from moothall.store.scrubbing import Scrubber
 
@@ -131,8 +131,7 @@ class SQLite:
     def _open(self) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch(mode=0o600)  # SQLite gives its journal the same mode
+            sqlite_file.make_or_check(self.path)
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 raise self._fault(sqlite3.SQLITE_FULL) from None
@@ -144,6 +143,7 @@ class SQLite:
         if not current:
             with self._transaction("BEGIN IMMEDIATE") as connection:
                 engine.migrate(connection, self.label)
+        sqlite_file.mark_as_used(self.path)
         self._inode, self._ready = self.path.stat().st_ino, True
 
     def _check_in_place(self) -> None:
@@ -189,7 +189,9 @@ class SQLite:
     def _diagnose(self, error: BaseException | None) -> int:
         """SQLite's code, or the one for what lies behind a vague one."""
         code: int = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if str(error).startswith(("Could not decode to UTF-8", "unsupported file format")):
+        if str(error).startswith(
+            ("Could not decode to UTF-8", "unsupported file format", "no such table: alembic_version")
+        ):
             return sqlite3.SQLITE_CORRUPT
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and self.path.is_file():
             if not os.access(self.path.parent, os.W_OK):
