@@ -299,3 +299,21 @@ async def test_a_superseded_guide_is_neither_enforced_nor_synced_until_it_is_bac
         supersede("Never charge.")
         await rooms.agree("Money", "Charge once, with a key.", guide="money")
         assert in_force()
+
+
+def test_what_is_not_sent_does_not_count_towards_the_size_and_a_vast_diff_is_refused(home, project):
+    member = home.member("a")
+    git(home, "commit", "--allow-empty", "-m", "Begin")
+    (project / "uv.lock").write_text("\n" * 500_001)
+    git(home, "add", ".")
+    assert "uv.lock: lock file" in home.run("review", "--member", "a").stdout
+
+    (project / "table.py").write_text("\n" * 500_001)
+    git(home, "add", ".")
+    git(home, "commit", "-m", "Add")
+    assert "at most 500,000 lines" in home.run("review", "HEAD", "--member", "a", code=1).stderr
+    home.run("review", "HEAD", "--path", "pay.py", "--member", "a")
+    assert ["charge(order.card" in prompt for prompt in member.prompts] == [True, True]
+
+    (project / "table.py").write_text(("x" * 999_999 + "\n") * 101)
+    assert "too_large: git printed over 100 MB" in home.run("review", "--member", "a", code=1).stderr

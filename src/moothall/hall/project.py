@@ -3,20 +3,21 @@
 import getpass
 import os
 import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+from moothall.git import ask_git
 from moothall.hall.values import Caller
 from moothall.rules.entries import Holder
+from moothall.rules.refusal import Refusal
 
 
 def local_caller(folder: Path, *, person: bool = False) -> Caller:
     """The OS user at work in a folder. The project is named by its git remote, or else by its git root."""
     # git will not speak of a repository that another user owns, as in many containers. It is a project even so.
     marked = (str(place) for place in (folder, *folder.parents) if os.path.lexists(place / ".git"))
-    root = _git(folder, "rev-parse", "--show-toplevel") or next(marked, "")
-    remotes = _git(folder, "config", "--get-regexp", r"^remote\..*\.url$") if root else ""
+    root = _answer(folder, "rev-parse", "--show-toplevel") or next(marked, "")
+    remotes = _answer(folder, "config", "--get-regexp", r"^remote\..*\.url$") if root else ""
     urls = dict(line.partition(" ")[::2] for line in remotes.splitlines())
     url = urls.get("remote.origin.url") or next(iter(urls.values()), "")
     return Caller(getpass.getuser(), remote_name(url) or root, root or _readable(folder), Holder(person=person))
@@ -39,11 +40,9 @@ def _readable(folder: Path) -> str:
     return "" if folder == Path.home() or folder == folder.parent else str(folder)
 
 
-def _git(folder: Path, *arguments: str) -> str:
+def _answer(folder: Path, *arguments: str) -> str:
+    """Nothing where git is missing, or will not say."""
     try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        return (ask_git(folder, *arguments) or b"").decode(errors="replace").strip()
+    except Refusal:
         return ""
-    return done.stdout.decode(errors="replace").strip()

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from moothall.git import ask_git, in_repository
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import quoted
-from moothall.workspace.git import ask_git, in_repository
 
 CONTEXT_LINES = 10
 _DIFF = (

@@ -5,10 +5,10 @@ import stat
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from moothall.git import ask_git, in_repository
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import quoted
 from moothall.secrecy import is_secret, secrets_at_home
-from moothall.workspace.git import ask_git, in_repository
 
 FILE_BYTES = 10_000_000
 SECRETS = "secrets file"

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from moothall.git import in_repository
 from moothall.rules import limits
 from moothall.rules.review.material import PASTED, File, Material, Skipped, whole_file
 from moothall.secrecy import DEPENDENCY_FOLDERS
 from moothall.workspace.changes import listed_files, range_diff, uncommitted_diff
 from moothall.workspace.files import Unreadable, holds_secrets, locate, read_text
-from moothall.workspace.git import in_repository
 from moothall.workspace.pasted import without_colour, without_secrets
-from moothall.workspace.patches import code_and_diff, read_diff
+from moothall.workspace.patches import code_and_diff, read_diff, without_hunks
 from moothall.workspace.screening import reason_by_name, screen
 from moothall.workspace.size import MOST_CHARACTERS, Allowance
 
@@ -22,9 +22,9 @@ def gather(folder: Path, *, code: str = "", paths: Sequence[str] = (), git_range
     names = list(dict.fromkeys(locate(folder, path) for path in paths))
     entries = _pasted(allowance.take(code))
     if git_range:
-        change = screen(read_diff(allowance.take(range_diff(folder, git_range))))
+        change = screen(_changed(range_diff(folder, git_range), names, allowance))
         every: list[File | Skipped] = [*change.files, *change.skipped]
-        entries += [each for each in every if not names or any(map(PurePosixPath(each.path).is_relative_to, names))]
+        entries += [each for each in every if _is_among(each.path, names)]
         for name in names:
             if not os.path.lexists(folder / name) and not any(
                 PurePosixPath(e.path).is_relative_to(name) for e in every
@@ -34,9 +34,22 @@ def gather(folder: Path, *, code: str = "", paths: Sequence[str] = (), git_range
         files = dict.fromkeys(file for name in names for file in _files_at(folder, name))
         entries += [_read(folder, name, allowance) for name in files]
     elif not code:
-        entries += read_diff(allowance.take(uncommitted_diff(folder)))
+        entries += _changed(uncommitted_diff(folder), (), allowance)
         entries += [_read(folder, name, allowance, new=True) for name in listed_files(folder, tracked=False)]
     return screen(entries)
+
+
+def _changed(diff: str, names: Sequence[str], allowance: Allowance) -> list[File | Skipped]:
+    """What will not be sent is not counted. A secrets file is read even so, to tell where its text has gone."""
+
+    def unwanted(path: str) -> bool:
+        return not holds_secrets(path) and (bool(reason_by_name(path)) or not _is_among(path, names))
+
+    return read_diff(allowance.take(without_hunks(diff, unwanted)))
+
+
+def _is_among(path: str, names: Sequence[str]) -> bool:
+    return not names or any(map(PurePosixPath(path).is_relative_to, names))
 
 
 def _pasted(code: str) -> list[File | Skipped]:

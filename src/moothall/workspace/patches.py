@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -46,15 +46,32 @@ def read_diff(diff: str) -> list[File | Skipped]:
     return entries
 
 
+def without_hunks(diff: str, unwanted: Callable[[str], bool]) -> str:
+    """git's own output, with only a header left of each file that is unwanted."""
+    headers, kept = list(_GIT_HEADER.finditer(diff)), []
+    for header, end in zip(headers, [*(each.start() for each in headers), len(diff)][1:], strict=True):
+        path = _path_in(header[2], _fields(header[3]))
+        kept.append(header[0] if path and unwanted(path) else diff[header.start() : end])
+    return "".join(kept)
+
+
+def _fields(header: str) -> dict[str, str]:
+    return dict(re.findall(rf"(?m)^({_FIELDS}) (.*)", header))
+
+
+def _path_in(names: str, fields: dict[str, str]) -> str:
+    return _unquote(fields.get("rename to") or fields.get("copy to") or "") or _one_name(names)
+
+
 def _git_section(kind: str, names: str, header: str, body: str) -> Iterator[File | Skipped]:
     if kind != "git":
         yield Skipped(_unquote(names), "combined diff of a merge; review the commit as a range")
         return
-    fields = dict(re.findall(rf"(?m)^({_FIELDS}) (.*)", header))
+    fields = _fields(header)
     binary = body.startswith(("Binary files ", "GIT binary patch"))
     patched = _patched(body.partition("\n")[2] if binary else body)
     own = _plain_file(patched.pop(0)) if patched and body.startswith("--- ") else File(names)
-    path = _unquote(fields.get("rename to") or fields.get("copy to") or "") or _one_name(names) or own.path
+    path = _path_in(names, fields) or own.path
     if not path:
         raise _bad_diff("a header names no file")
     modes = [value.rpartition(" ")[2] for name, value in fields.items() if name.endswith(("mode", "index"))]
