@@ -32,6 +32,15 @@ _SECRET_NAME = re.compile("|".join(map(translate, SECRET_NAMES)), re.IGNORECASE)
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|HEADER", re.IGNORECASE)
 _HALLS_OWN = re.compile(r"MOOTHALL_\w*(KEY|SECRET|TOKEN|PASSWORD)\w*|PGPASSWORD|PGPASSFILE")
 _KEY = re.compile(r"\b(?:sk-|AIza|ya29\.|eyJ)[\w.*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]+(?=@)")
+# Only what is surely a key, since what is hidden in code cannot be reviewed. The issuer's prefix stays.
+_ISSUED = re.compile(
+    r"\b(?:(sk-)(?=[\w-]{0,60}[0-9])[\w-]{32,}|([sr]k_live_|gh[pousr]_|hf_|npm_|pplx-|mh_)[A-Za-z0-9]{24,}"
+    r"|(github_pat_|glpat-|AIza|pypi-AgE|xox[abprs]-)[\w-]{20,}|(AKIA|ASIA)[A-Z2-7]{16}\b)",
+    re.ASCII,
+)
+_BASE64_LINE = r"[A-Za-z0-9+/=]{40,}"
+_PRIVATE_KEY = re.compile(rf"PRIVATE KEY-----(?:(?:\\[rn]|[\W_]){{0,80}}+{_BASE64_LINE})+")
+_HIDDEN = "[hard-coded key, hidden]"
 
 
 def is_secret(name: str) -> bool:
@@ -43,6 +52,12 @@ def walk(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         yield from (Path(parent, name) for name in sorted([*files, *filter(is_secret, folders)]))
         folders[:] = sorted(name for name in folders if name not in DEPENDENCY_FOLDERS and not is_secret(name))
+
+
+def without_keys(code: str) -> str:
+    """Code with a marker for each key in it, so that a reviewer can still report one. Lines keep their numbers."""
+    code = _PRIVATE_KEY.sub(lambda key: re.sub(_BASE64_LINE, _HIDDEN, key[0]), code)
+    return _ISSUED.sub(lambda key: key[key.lastindex or 0] + _HIDDEN, code)
 
 
 def secrets_at_home(home: Path) -> list[Path]:

@@ -317,3 +317,28 @@ def test_what_is_not_sent_does_not_count_towards_the_size_and_a_vast_diff_is_ref
 
     (project / "table.py").write_text(("x" * 999_999 + "\n") * 101)
     assert "too_large: git printed over 100 MB" in home.run("review", "--member", "a", code=1).stderr
+
+
+def test_a_key_in_ordinary_code_reaches_no_member_report_or_database(home, project):
+    key, pem = "sk-proj-" + "Zq7" * 16, "MIIEv+" * 10
+    code = f'''\
+KEY = "{key}"
+PEM = """-----BEGIN PRIVATE KEY-----
+{pem}
+{pem}
+"""
+JSON = "-----BEGIN RSA PRIVATE KEY-----\\n{pem}\\n{pem}"
+style = "sk-folding-cube-with-a-rather-long-class-name"
+'''
+    (project / "pay.py").write_text(code)
+    seen_on_disk = finding(f"{key} is in the code.", line=3, quote=f'KEY = "{key}"', category="security")
+    member = home.member("a", found(seen_on_disk))
+
+    report = home.run("review", "--member", "a").stdout
+    home.run("ask", "Is it safe?", "--file", "pay.py", "--member", "a")
+
+    assert "pay.py:1" in report and "unverified" not in report
+    assert '1+ KEY = "sk-[hard-coded key, hidden]"' in member.prompts[0]
+    assert f"7+ {code.splitlines()[6]}" in member.prompts[0]
+    for text in (report, *member.prompts, home.run("export").stdout):
+        assert "hard-coded key" in text and "Zq7" not in text and "MIIEv" not in text

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from moothall.driver.answers import fields_of
 from moothall.driver.offers import Offer
@@ -11,11 +11,12 @@ from moothall.hall.values import Brief
 from moothall.members.member import Failure, Profile, Reply
 from moothall.rules.acts import Act
 from moothall.rules.entries import Reported
-from moothall.rules.review.findings import GuideText, check
+from moothall.rules.review.findings import Finding, GuideText, check
 from moothall.rules.review.merging import Group
 from moothall.rules.review.splitting import LEAST_BYTES, LEGEND, excerpt, split
 from moothall.rules.review.stances import stances_of
 from moothall.rules.text import digest, fold, indent, one_line
+from moothall.secrecy import without_keys
 
 FIND = Offer("find", ("findings",), ("findings",))
 REPAIR_BYTES = 400  # kept free, for saying why a reply was refused
@@ -41,9 +42,9 @@ class ReviewSheet(Sheet):
     def acts(self, reply: Reply) -> tuple[Act, ...]:
         assert self.brief.submitted
         given = fields_of(reply.text, self.offer)
-        found = check(self.brief.submitted.material, self.brief.submitted.guides, given.findings)
+        found = check(self.brief.submitted.material, self.brief.submitted.guides, map(_without_keys, given.findings))
         refuted = [group.number for group in self.asked if _refutation(group) in map(fold, given.sign)]
-        stances, found = stances_of(self.asked, found, given.body, refuted) if self.asked else ((), found)
+        stances, found = stances_of(self.asked, found, without_keys(given.body), refuted) if self.asked else ((), found)
         return (Reported(self.seat, self.key, found, stances, self.left_out, self.last),)
 
 
@@ -85,6 +86,12 @@ def review_sheets(brief: Brief, seat: str, profile: Profile) -> list[ReviewSheet
         )
         for key, (part, asked) in left.items()
     ]
+
+
+def _without_keys(finding: Finding) -> Finding:
+    """A member that reads files may quote a key. Hidden as in the code, its quote is found, and is fit to publish."""
+    quote, problem, fix = map(without_keys, (finding.quote, finding.problem, finding.fix))
+    return replace(finding, quote=quote, problem=problem, fix=fix)
 
 
 def _offer(asked: Sequence[Group]) -> Offer:

@@ -87,6 +87,7 @@ async def _budget(given: Budget | None, places: tuple[Place, ...]) -> Budget:
 
 
 def _with_files(caller: Caller, question: Question) -> str:
+    from moothall.secrecy import without_keys
     from moothall.workspace.files import read_file
     from moothall.workspace.pasted import without_secrets
 
@@ -102,4 +103,4 @@ def _with_files(caller: Caller, question: Question) -> str:
         name, text = read_file(Path(caller.folder), path)
         context = f"{context}\nFile {one_line(name, 300)}:\n{indent(text)}".lstrip("\n")
         limits.check_text("The context, with its files,", context, limits.REVISION)
-    return context
+    return without_keys(context)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
-from moothall.rules.review.material import File, Material, Skipped
+from moothall.rules.review.material import File, Hunk, Material, Skipped
+from moothall.secrecy import without_keys
 from moothall.workspace.files import SECRETS, holds_secrets
 
 _LOCK = re.compile(
@@ -38,8 +40,15 @@ def screen(entries: Sequence[File | Skipped]) -> Material:
         elif reason := reason_by_name(entry.path) or _reason_by_origin(entry, secret_lines) or _reason_by_text(entry):
             skipped.append(Skipped(entry.path, reason))
         else:
-            files.append(entry)
+            files.append(replace(entry, hunks=tuple(map(_without_keys, entry.hunks))))
     return Material(tuple(files), tuple(dict.fromkeys(skipped)))
+
+
+def _without_keys(hunk: Hunk) -> Hunk:
+    code = "\n".join(line[1:] for line in hunk.lines)
+    if (hidden := without_keys(code)) == code:
+        return hunk
+    return replace(hunk, lines=tuple(line[0] + text for line, text in zip(hunk.lines, hidden.split("\n"), strict=True)))
 
 
 def _reason_by_origin(file: File, secret_lines: set[str]) -> str:
