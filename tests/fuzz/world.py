@@ -204,7 +204,7 @@ class World:
         self._call("room_post", token="{table_a}", body="This is sealed.")
         note = self._call("memory_remember", decision="Retries are bounded.").split()[0]
         self._must("projects.share", email="pal@example.com")
-        self._must("sittings.note", text="Reading.")
+        self._must("windows.note", text="Reading.")
         self.names |= {"revision": room.revision, "version": agreed.revision, "note": note}
 
     def _furnish_for_members(self):

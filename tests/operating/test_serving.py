@@ -41,7 +41,7 @@ async def test_retention_takes_idle_rooms_and_leftovers_and_gives_their_bytes_ba
         ada = await as_ada(rooms)
         old = await ada.agree("Retries", "Retry three times.", reason="The xylophone says so.")
         note = (await ada.hall.memory.remember(ada.caller, "Deploy on Mondays.")).decision.source
-        await ada.hall.sittings.note(ada.caller, "A xylophone again.")
+        await ada.hall.windows.note(ada.caller, "A xylophone again.")
         (recent, *_), (driven, *_) = await ada.open("Queues"), await ada.open("Logs")
     session = {"email": "ada@example.com", "label": "", "created_at": 0}
     await execute(

@@ -28,7 +28,7 @@ async def test_control_characters_are_kept_and_find_nothing_by_mistake(rooms):
     hall, caller = rooms.hall, rooms.caller
     room = await rooms.agree("Odd", ODD)
     note = await hall.memory.remember(caller, ODD, topic=ODD)
-    await hall.sittings.note(caller, ODD)
+    await hall.windows.note(caller, ODD)
 
     assert (await hall.summary(THE_HALL, room)).project == ODD
     assert (await hall.guides.get(caller, GuideQuery("odd"))).body == ODD

@@ -117,7 +117,7 @@ def manage(
 
 def unlock() -> None:
     """End this project's maintenance lock, whoever holds it."""
-    print("unlocked" if with_hall(lambda hall, caller: hall.sittings.unlock(caller)) else "It was not locked.")
+    print("unlocked" if with_hall(lambda hall, caller: hall.windows.unlock(caller)) else "It was not locked.")
 
 
 def _ask_choice() -> Choice:

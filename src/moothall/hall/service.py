@@ -27,7 +27,6 @@ from moothall.hall.projects import Projects
 from moothall.hall.quotas import Quotas
 from moothall.hall.reviews import Reviews
 from moothall.hall.seam import Service, call
-from moothall.hall.sittings import Sittings
 from moothall.hall.tracks import Tracks
 from moothall.hall.values import (
     OUTCOME,
@@ -45,6 +44,7 @@ from moothall.hall.values import (
     Transcript,
 )
 from moothall.hall.views import Views
+from moothall.hall.windows import Windows
 from moothall.rules import limits, owner, reading
 from moothall.rules.acts import AgentsAct, Post, Unseen, Vote, evidence_of
 from moothall.rules.entries import Budget, Holder, Recollection, Settings
@@ -98,7 +98,7 @@ class Hall(Service):
         self.reviews = Reviews(seam)
         self.tracks = Tracks(seam)
         self.batches = batches.Batches(seam)
-        self.sittings = Sittings(seam)
+        self.windows = Windows(seam)
         self.floor = Floor(seam)
         self.views = Views(seam)
         self.driving = Driving(seam)

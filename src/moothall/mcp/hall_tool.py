@@ -28,7 +28,7 @@ class HallTool(Tool):
     minutes: float = Field(30, description="Of a lock; default 30")
 
     async def run(self, call: Call) -> str:
-        sittings, caller = call.hall.sittings, call.caller
+        windows, caller = call.hall.windows, call.caller
         match self.action:
             case "rooms":
                 rooms = await call.hall.rooms(caller, ROOMS)
@@ -41,36 +41,36 @@ class HallTool(Tool):
                     call, counted(len(members), "member"), members, "name one as a seat, b=<member>, or in members."
                 )
             case "report":
-                rooms = await sittings.rooms(caller, ROOMS)
+                rooms = await windows.rooms(caller, ROOMS)
                 reports = ["\n".join(_report(each)) for each in reversed(rooms)]
                 return await _listing(
-                    call, f"{counted(len(rooms), 'room')} in this sitting, newest first", reports, "nothing."
+                    call, f"{counted(len(rooms), 'room')} since the last reset, newest first", reports, "nothing."
                 )
             case "dashboard":
                 if not (caller.local or caller.signed_in):
                     raise Refusal("not_local", "The dashboard is only for the hall's own machine.", "Use room_read.")
                 return f"{caller.address or await call.dashboard()}\nnext: give the user that address."
             case "note":
-                await sittings.note(caller, self.text)
+                await windows.note(caller, self.text)
                 return "noted\nnext: nothing."
             case "reset":
-                await sittings.reset(caller)
-                return "a new sitting has begun, and nothing was deleted\nnext: nothing."
+                await windows.reset(caller)
+                return "the report starts afresh, and nothing was deleted\nnext: nothing."
             case "lock":
-                key = await sittings.lock(caller, self.text, self.minutes)
+                key = await windows.lock(caller, self.text, self.minutes)
                 return (
                     f'locked for {self.minutes:g} minutes\nnext: hall(action="unlock", text="{key}") when you are done.'
                 )
             case "unlock":
                 return (
-                    f"{'unlocked' if await sittings.unlock(caller, self.text) else 'it was not locked'}\nnext: nothing."
+                    f"{'unlocked' if await windows.unlock(caller, self.text) else 'it was not locked'}\nnext: nothing."
                 )
 
 
 async def _listing(call: Call, heading: str, items: list[str], following: str) -> str:
     from moothall.hall.locks import describe
 
-    lock = await call.hall.sittings.lock_on(call.caller)
+    lock = await call.hall.windows.lock_on(call.caller)
     page = fill_page((Passage(number, item) for number, item in enumerate(items, 1)), START)
     cut = f"{len(items) - page.after.whole} more do not fit." if page.more else ""
     return "\n".join(

@@ -42,7 +42,7 @@ def prune(connection: Connection, owner: str) -> None:
     connection.execute(delete(activity).where(own, activity.c.id <= last_to_go.scalar_subquery()))
 
 
-def this_sitting(
+def since_reset(
     connection: Connection, window: str, kind: Kind, most: int, projects: Projects = None
 ) -> list[WindowNote]:
     """The window's latest activity of one kind since its last reset, oldest first."""

@@ -131,7 +131,7 @@ calls = Table(
     sqlite_autoincrement=True,  # so that a deleted room's late call cannot land on another's row
 )
 
-# What each window has done: its notes, the rooms that it opened or joined, and where its sittings began.
+# What each window has done: its notes, the rooms that it opened or joined, and its resets.
 activity = Table(
     "activity",
     metadata,

@@ -50,7 +50,7 @@ async def set_stage(hall: Hall, person: Caller, room_id: str, before: Stage | No
     kept = before.lines[: before.scene.settled] if before else ()
     scene = await hall.views.scene(person, room_id, after=len(kept))
     lines = kept + scene.lines
-    return Stage(scene, lines, tell(lines), await hall.sittings.notes(person, scene.card.window), person.holder.user)
+    return Stage(scene, lines, tell(lines), await hall.windows.notes(person, scene.card.window), person.holder.user)
 
 
 def entry(stage: Stage, told: Told) -> str:
@@ -69,6 +69,6 @@ async def lobby_panels(hall: Hall, person: Caller) -> dict[str, str]:
     for card in sorted(lobby.live, key=lambda card: card.state not in ("open", "paused")):
         projects[card.project][card.window].append(card)
     notes = {
-        window: await hall.sittings.notes(person, window, most=1) for window in {card.window for card in lobby.live}
+        window: await hall.windows.notes(person, window, most=1) for window in {card.window for card in lobby.live}
     }
     return {"lobby": await anyio.to_thread.run_sync(macro, "cards", "lobby", lobby, projects, notes)}

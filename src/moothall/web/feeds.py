@@ -165,7 +165,7 @@ class Feeds:
             feeds = dict(self._feeds)
             try:
                 pulse, marks = (
-                    await self._hall.sittings.pulse(),
+                    await self._hall.windows.pulse(),
                     await self._hall.views.marks({topic for _, topic in feeds}),
                 )
             except Fault as fault:  # each feed meets it again, and reports it

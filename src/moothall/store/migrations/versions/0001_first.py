@@ -121,13 +121,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("room", "key"),
         sqlite_with_rowid=False,
     )
-    _sittings()
+    _windows()
     _memory()
     _search()
     _accounts()
 
 
-def _sittings() -> None:
+def _windows() -> None:
     op.create_table(
         "activity",
         sa.Column("id", Integer, primary_key=True),

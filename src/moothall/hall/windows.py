@@ -1,4 +1,4 @@
-"""The hall's calls on a window's sitting: its notes, its rooms since its last reset, and its lock."""
+"""The hall's calls on a window: its notes, its rooms since its last reset, and its lock."""
 
 import time
 from dataclasses import replace
@@ -15,7 +15,7 @@ from moothall.store import activity, rooms
 from moothall.store.activity import Lock
 
 
-class Sittings(Service):
+class Windows(Service):
     @call()
     async def note(self, caller: Caller, text: str) -> None:
         limits.check_text("text", text, limits.NOTE)
@@ -25,9 +25,7 @@ class Sittings(Service):
 
     async def notes(self, caller: Caller, window: str, most: int = 50) -> list[WindowNote]:
         """Those that the window wrote in the caller's projects."""
-        return await self._ledger.read(
-            lambda c: activity.this_sitting(c, window, "note", most, access.scope(c, caller))
-        )
+        return await self._ledger.read(lambda c: activity.since_reset(c, window, "note", most, access.scope(c, caller)))
 
     @call(repeatable=True)
     async def reset(self, caller: Caller) -> None:
@@ -35,13 +33,13 @@ class Sittings(Service):
 
     @call(repeatable=True)
     async def rooms(self, caller: Caller, most: int) -> list[Summary]:
-        """The latest rooms that the caller's window opened or joined in this sitting, oldest first."""
+        """The latest rooms that the caller's window opened or joined since its last reset, oldest first."""
 
         limits.check_range("The number of rooms", most, 1, 1_000)
 
         def work(transaction: Transaction) -> list[Summary]:
             connection = transaction.connection
-            visits = activity.this_sitting(connection, caller.window, "room", most * limits.SEATS)
+            visits = activity.since_reset(connection, caller.window, "room", most * limits.SEATS)
             loaded = (rooms.load(connection, id) for id in list(dict.fromkeys(v.text for v in visits))[-most:])
             return [
                 owning.summary(transaction.journal(room, record))
