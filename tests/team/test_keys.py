@@ -108,6 +108,12 @@ def test_only_this_machine_is_let_in_with_no_key_unless_the_operator_says_so(hom
         assert httpx2.post(f"{address}/api/hall.rooms", headers=headers, trust_env=False).status_code == status
 
 
+def test_a_hall_with_a_public_address_asks_for_keys_though_its_proxy_marks_nothing(home):
+    home.env["MOOTHALL_PUBLIC_URL"] = "https://hall.example.com"
+    with home.serve() as server:
+        assert httpx2.post(server.url.replace("/mcp", "/api/hall.rooms"), trust_env=False).status_code == 401
+
+
 async def test_with_no_sign_in_a_forwarded_caller_is_still_kept_from_the_operators_members_and_keys(home):
     member = home.member("mine")
     with home.serve("--no-auth", "--host", "0.0.0.0") as server:

@@ -38,7 +38,7 @@ def serve(
         typer.Option(
             "--auth/--no-auth",
             help="Ask everyone for a key, as a hall behind a proxy must; or nobody. "
-            "By default, all but this machine's callers on a loopback address are asked.",
+            "By default, all are asked but this machine's callers, on loopback and with no public URL.",
             show_default=False,
         ),
     ] = None,

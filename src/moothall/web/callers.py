@@ -45,7 +45,7 @@ class Callers:
 
     def __init__(self, hall: Hall, own: Caller, loopback: bool, auth: bool | None, site: Site | None = None) -> None:
         self.hall, self.own, self.loopback, self.site = hall, own, loopback, site or Site.model_construct()
-        self.signs_in = not loopback if auth is None else auth
+        self.signs_in = (not loopback or bool(self.site.public_url)) if auth is None else auth
         self._lets_anyone_in = auth is False
         self._folders: dict[str, Caller] = {}
 
