@@ -1,5 +1,6 @@
 """Keys, and who needs one."""
 
+import itertools
 import sqlite3
 from contextlib import closing
 
@@ -9,7 +10,7 @@ import pytest
 
 from tests.archive.halls import stored_bytes
 from tests.support.home import connect
-from tests.support.team import User, team_hall
+from tests.support.team import Team, User, team_hall
 
 
 async def test_a_key_is_shown_once_and_stored_only_as_a_hash(team):
@@ -142,8 +143,20 @@ async def test_a_fault_of_the_database_tells_a_caller_its_kind_and_not_where_it_
     assert "newer_database" in told and str(home.database) not in told
 
 
-def test_nor_does_a_hall_for_this_machine_tell_a_forwarded_request(home):
+async def test_a_hall_for_this_machine_names_its_database_to_nobody_else(home):
     with home.serve() as server, closing(sqlite3.connect(home.database, isolation_level=None)) as database:
-        database.execute("UPDATE alembic_version SET version_num = '9999'")
-        told = httpx2.post(server.url, headers={"via": "1.1 proxy", "authorization": "Bearer mh_0"}, trust_env=False)
-    assert told.status_code == 503 and str(home.database) not in told.text
+        team = Team(home, server)
+        ada, local = team.user("ada"), User(team, "", "")
+        ada.headers["via"] = "1.1 proxy"
+        home.database.rename(away := home.folder / "away.db")  # so that only writes fail, after the key is checked
+        for user, path in itertools.product((ada, local), ("/mcp", "/sse")):
+            async with user.window(path) as window:
+                told = await window.refusal("hall", action="note", text="Reading.")
+            assert (told.code, str(home.database) in told) == ("database_moved", user is local)
+        async with ada.http() as adas, local.http() as anyones:
+            replies = [await adas.post("/api/windows.reset"), await adas.post("/account", data={"do": "create"})]
+            replies.append(await adas.post("/waitlist", data={"email": "bo@example.com"}))
+            away.rename(home.database)
+            database.execute("UPDATE alembic_version SET version_num = '9999'")
+            replies += [await adas.post("/mcp"), await anyones.get("/public/pub_1")]
+    assert [(reply.status_code, str(home.database) in reply.text) for reply in replies] == [(503, False)] * 5

@@ -53,7 +53,7 @@ from moothall.rules.room import Room
 from moothall.rules.seating import parse_seat
 from moothall.settings import Link
 from moothall.store import rooms
-from moothall.store.database import Database
+from moothall.store.database import Database, for_outsider
 from moothall.tasks import task_group
 
 if TYPE_CHECKING:
@@ -290,8 +290,9 @@ class Hall(Service):
         room = await self._ledger.look(caller, room_id, lambda journal: journal.room)
         return await self.wait(caller, room, lambda now: now.head > head, min(seconds, limits.WAIT))
 
-    def keep_faults_private(self) -> None:
-        self._ledger.database.discreet = True
+    def keep_faults_private(self, private: bool) -> None:
+        """For the calling task, and those that it starts."""
+        for_outsider.set(private)
 
     async def audit(self, most: int | None = None) -> tuple[int, list[str]]:
         return await self._ledger.read(lambda connection: audit.audit(connection, most))

@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -13,6 +14,9 @@ from moothall.store.engine import Engine, T
 from moothall.store.sqlite import SQLite
 
 logger = logging.getLogger(__name__)
+
+# Whether the work is for an outsider, who is told a fault's kind. Where the database is then stays in the log.
+for_outsider = ContextVar("for_outsider", default=False)
 
 
 class Database:
@@ -26,7 +30,6 @@ class Database:
         self._engine = _engine(location)
         self.path = self._engine.path  # this machine's other files of the hall lie beside it
         self.label = self._engine.label  # safe to print
-        self.discreet = False  # its callers are not its operators, so where it is stays in the log
         self._quiet_until = 0.0
 
     async def write(self, work: Callable[[Connection], T]) -> T:
@@ -52,7 +55,7 @@ class Database:
         try:
             return await result
         except Fault as fault:
-            if not self.discreet:
+            if not for_outsider.get():
                 raise
             if fault.code == "commit_unknown":
                 raise Fault(fault.code, fault.problem.replace(self.label, "the database"), fault.next_step) from None

@@ -74,8 +74,6 @@ async def serve_http(
 ) -> None:
     """Serve until `stop` is set. `listening` gets the address once the database and the port are both known good."""
     await hall.rooms(THE_HALL, most=1)
-    if callers.signs_in or not callers.loopback:
-        hall.keep_faults_private()
     doors = Doors(callers, groups)
     with listen(host, port) as listener:
         address = address_of(host, listener)

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from moothall.rules.refusal import Fault, Refusal
 from moothall.web.fence import HEADERS
 from moothall.web.pages import page
-from moothall.web.replies import for_outsiders, headers_of, status_of
+from moothall.web.replies import headers_of, status_of
 from moothall.web.site import Site
 
 _OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1000}")  # browsers read a backslash as a slash, and skip tabs
@@ -23,7 +23,6 @@ def onward(written: str) -> str:
 async def front_page(
     request: Request, site: Site, going: str = "/", refusal: Refusal | None = None, joined: bool = False
 ) -> Response:
-    refusal = refusal and for_outsiders(refusal)
     status = _STATUS.get(refusal.code, status_of(refusal)) if refusal else 200
     ways = {"github": bool(site.github_client_id), "admission": site.admission}
     reply = await page(request, "front", status, **ways, going=onward(going), refusal=refusal, joined=joined)

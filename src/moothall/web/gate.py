@@ -12,7 +12,7 @@ from moothall.rules.refusal import Fault, Refusal
 from moothall.web.callers import Callers
 from moothall.web.cookies import SESSION, Cookies
 from moothall.web.entrance import turned_away
-from moothall.web.replies import API, for_outsiders, refusal_reply
+from moothall.web.replies import API, refusal_reply
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,9 @@ class Gate:
         self._entered = anyio.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        if not self.callers.needs_key(request.headers) or scope["path"].startswith(OPEN):
+        request, for_anyone = Request(scope), scope["path"].startswith(OPEN)
+        self.callers.hall.keep_faults_private(for_anyone or not self.callers.is_local(request.headers))
+        if for_anyone or not self.callers.needs_key(request.headers):
             return await self.app(scope, receive, send)
         try:
             scope["visitor"] = visitor = await self._visitor(request)
@@ -61,7 +62,6 @@ class Gate:
 
     async def _refuse(self, request: Request, refusal: Refusal) -> Response:
         path = request.scope["path"]
-        refusal = for_outsiders(refusal)
         if "text/html" in request.headers.get("accept", "") and not path.startswith(KEYS_ONLY):
             return await turned_away(request, self.callers.site, refusal)
         return refusal_reply(path, refusal)

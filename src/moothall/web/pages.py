@@ -132,8 +132,6 @@ async def static(request: Request) -> Response:
 
 async def refused(request: Request, refusal: Exception) -> Response:
     assert isinstance(refusal, Refusal)
-    if request.url.path.startswith("/public/"):  # for anyone, though a loopback hall's faults name its database
-        return PlainTextResponse("This guide cannot be read now.", 503)
     reply = await page(request, "refused", status_of(refusal), refusal=for_a_person(refusal))
     reply.headers.update(headers_of(refusal))
     return reply

@@ -1,7 +1,5 @@
 """Request bodies, and refusals as HTTP replies."""
 
-import logging
-
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
@@ -9,8 +7,6 @@ from moothall import __version__
 from moothall.hall import wire
 from moothall.hall.quotas import OverQuota
 from moothall.rules.refusal import Fault, Refusal
-
-logger = logging.getLogger(__name__)
 
 API = "/api/"
 _STATUS = {
@@ -33,14 +29,6 @@ async def read_body(request: Request, most: int, too_large: Refusal) -> bytes:
     except ClientDisconnect:
         raise Refusal("cut_short", "The request was cut short.", "Send it again.") from None
     return bytes(body)
-
-
-def for_outsiders(refusal: Refusal) -> Refusal:
-    """A loopback hall's faults name its database, and a proxy can bring anyone to it."""
-    if not isinstance(refusal, Fault):
-        return refusal
-    logger.warning("%s", refusal)
-    return Fault(refusal.code, "This hall cannot answer now.", "Try again in a moment.")
 
 
 def status_of(refusal: Refusal) -> int:
