@@ -20,6 +20,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from moothall.rules import council
+from moothall.rules.council import position_meant
 from moothall.rules.entries import (
     Answered,
     Asked,
@@ -27,6 +28,7 @@ from moothall.rules.entries import (
     Ended,
     Entry,
     Holder,
+    Marked,
     Opened,
     Place,
     Receipt,
@@ -34,10 +36,11 @@ from moothall.rules.entries import (
     Settings,
     Skipped,
 )
-from moothall.rules.panels import case_of, set_out
+from moothall.rules.lessons import lesson_of
+from moothall.rules.panels import set_out
 from moothall.rules.receipt import draw_up
 from moothall.rules.replay import apply, replay
-from moothall.rules.track import Track, learn
+from moothall.rules.track import Case, Track, learn
 from moothall.rules.weighing import RISK
 
 Answers = Mapping[str, str | None]
@@ -94,6 +97,15 @@ def equal_vote(answers: Answers, truth: str, majority: bool = False) -> float:
 def scored(receipt: Receipt, answers: Answers, truth: str) -> float:
     given = receipt.verdict or (receipt.weighed.position if receipt.weighed else "")
     return given == truth if given else equal_vote(answers, truth)
+
+
+def case_of(log: Sequence[Entry], truth: str | None = None) -> Case | None:
+    """The blind answers in an ended council's log, with this mark. None if they teach nothing."""
+    opened = log[0].event
+    assert isinstance(opened, Opened)
+    mark = [] if truth is None else [Entry(len(log) + 1, 0, Marked(position_meant(truth, opened.options)))]
+    lesson = lesson_of([*log, *mark])
+    return lesson.case if lesson else None
 
 
 def run(questions: Sequence[Question], marking: float, rng: random.Random, **settings) -> list[Result]:

@@ -11,10 +11,9 @@ from dataclasses import asdict
 
 import pytest
 
-from bench.track import hold
+from bench.track import case_of, hold
 from moothall.cli.batch_scores import sign_test
 from moothall.hall.learning import RECENT
-from moothall.rules.panels import case_of
 from moothall.rules.track import Track, learn
 from tests.batch.conftest import Panel
 from tests.support.home import Home, eventually

@@ -2,23 +2,26 @@
 
 import random
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from statistics import fmean
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from bench.track import equal_vote, hold, run
+from bench.track import case_of, equal_vote, hold, run
 from moothall.rules.entries import Asked, Entry, RoundBegan
-from moothall.rules.panels import case_of
 from moothall.rules.receipt import receipt_lines
 from moothall.rules.refusal import Refusal
-from moothall.rules.track import CHECKS, MEMBERS, Case, Track, learn, rebuild, weights_for
+from moothall.rules.track import CHECKS, MEMBERS, Case, Track, learn, weights_for
 from moothall.rules.weighing import Weights
 
 SKILLS = {"a": 0.4, "b": 0.45, "c": 0.5, "d": 0.5, "ace": 0.97}
 AGREED = dict.fromkeys(SKILLS, "x")
 OUTVOTED = {"a": "y", "b": "y", "c": "y", "d": "z", "ace": "x"}
+
+
+def rebuild(cases):
+    return reduce(learn, cases, Track())
 
 
 def answered(rng, skills, wrong="uvw"):

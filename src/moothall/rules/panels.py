@@ -1,12 +1,10 @@
-"""Between a council and a track record: whom to ask first, and what there is to learn afterwards."""
+"""Between a council and a track record: whom to ask first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from moothall.rules.council import position_meant
-from moothall.rules.entries import Entry, Marked, Opened, Place
-from moothall.rules.lessons import lesson_of
-from moothall.rules.track import ALARM, Case, Track, weights_for
+from moothall.rules.entries import Place
+from moothall.rules.track import ALARM, Track, weights_for
 from moothall.rules.weighing import RISK, Weights, next_wave
 
 SEASONED = 10  # the answers that two of a panel's members must have given, before its record is used
@@ -55,12 +53,3 @@ def set_out(
 
 def _holding_back(places: Sequence[Place], asked: Sequence[int]) -> tuple[Place, ...]:
     return tuple(replace(place, reserve=at not in asked) for at, place in enumerate(places))
-
-
-def case_of(log: Sequence[Entry], truth: str | None = None) -> Case | None:
-    """The blind answers in an ended council's log, with this mark. None if they teach nothing."""
-    opened = log[0].event
-    assert isinstance(opened, Opened)
-    mark = [] if truth is None else [Entry(len(log) + 1, 0, Marked(position_meant(truth, opened.options)))]
-    lesson = lesson_of([*log, *mark])
-    return lesson.case if lesson else None

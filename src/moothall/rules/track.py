@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from math import log
 
 from moothall.rules.weighing import (
@@ -144,11 +143,6 @@ def _as_recorded(track: Track, members: Iterable[str], options: int) -> Weights:
         return Weight(member, round(right[member], 4), record.marked, tuple(echoes))
 
     return Weights(tuple(map(weight, order)), len(track.checks), track.shift, track.slope)
-
-
-def rebuild(cases: Iterable[Case]) -> Track:
-    """The record of these cases, oldest first: for when one is marked late, corrected or deleted."""
-    return reduce(learn, cases, Track())
 
 
 def learn(track: Track, case: Case) -> Track:
