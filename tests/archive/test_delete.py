@@ -1,8 +1,12 @@
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from moothall.hall import remembering
+from moothall.store import memory
+from moothall.store.database import Database
 from tests.archive.halls import rooms_in, stored_bytes
 
 
@@ -48,3 +52,14 @@ async def test_a_terminal_is_asked_first(home):
         os.close(terminal)
 
         assert await rooms.hall.summary(rooms.caller, room)
+
+
+async def test_a_backup_has_no_trace_of_what_was_deleted_by_a_process_that_died_before_its_rewrite(home):
+    note = home.run("remember", "Hide the xylophone.").stdout.strip()
+    with closing(Database(home.database)) as database:
+        await database.write(lambda connection: remembering.forget(connection, memory.named(connection, note)))
+    assert b"xylophon" in stored_bytes(home)
+
+    home.run("backup", "copy.db")
+
+    assert b"xylophon" not in (home.project / "copy.db").read_bytes()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from moothall.store import scrubbing
 from moothall.store.database import Database
 
 # The checkpointer's lock is this byte of the -shm file.
@@ -41,13 +42,41 @@ async def test_a_copy_that_lost_its_journal_mode_gets_it_back(database, tmp_path
 
 
 async def test_clearing_traces_waits_for_another_processes_checkpoint(database):
-    await pragma(database, "journal_mode")
+    await database.write(scrubbing.note_deletion)
     command = [sys.executable, "-uc", CHECKPOINTER, f"{database.path}-shm"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         assert other.stdout.readline()
-        scrubbing = asyncio.ensure_future(database.scrub())
-        await asyncio.wait([scrubbing], timeout=0.3)
+        clearing = asyncio.ensure_future(database.scrub())
+        await asyncio.wait([clearing], timeout=0.3)
         other.communicate(b"\n", timeout=30)
-    await scrubbing
+    await clearing
 
-    assert Path(f"{database.path}-wal").stat().st_size == 0
+    assert Path(f"{database.path}-wal").stat().st_size < 2 * await pragma(database, "page_size")
+
+
+async def test_writes_go_on_while_clearing_traces_waits_for_a_reader_and_a_later_deletion_stays_owed(database):
+    await database.write(scrubbing.note_deletion)
+    rewrites = await pragma(database, "schema_version")
+    with closing(sqlite3.connect(database.path, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM rooms")
+        clearing = asyncio.ensure_future(database.scrub())
+        while await pragma(database, "schema_version") == rewrites:
+            assert not clearing.done()
+        await database.write(scrubbing.note_deletion)
+        assert not clearing.done()
+    await clearing
+
+    assert await database.read(scrubbing.is_owed)
+    await database.scrub()
+    assert not await database.read(scrubbing.is_owed)
+
+
+async def test_deletions_that_come_together_share_one_rewrite(database):
+    async def delete():
+        await database.write(scrubbing.note_deletion)
+        await database.scrub()
+
+    before = await pragma(database, "schema_version")  # which each rewrite raises by one
+    await asyncio.gather(*(delete() for _ in range(10)))
+
+    assert await pragma(database, "schema_version") == before + 1

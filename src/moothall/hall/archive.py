@@ -7,6 +7,7 @@ from io import BytesIO, StringIO
 from pathlib import Path
 from typing import IO, Literal
 
+import anyio
 from sqlalchemy import Connection
 
 from moothall.hall import access, remembering, shelf
@@ -15,7 +16,7 @@ from moothall.hall.seam import Service, call
 from moothall.hall.values import THE_HALL, Caller, Imported
 from moothall.rules import limits
 from moothall.rules.refusal import Refusal
-from moothall.store import archive, backup, expiry, guides, memory, rooms, usage
+from moothall.store import archive, backup, expiry, guides, rooms, scrubbing, usage
 from moothall.store.guides import Guide
 from moothall.store.locking import lock_hall, run_once
 
@@ -51,6 +52,7 @@ class Archive(Service):
         """One consistent view of a SQLite database. No write waits for it."""
         _check_local(caller)
         await self._ledger.read(lambda connection: backup.copy_to(connection, target))
+        await anyio.to_thread.run_sync(scrubbing.scrub_copy, target)
 
     async def _stream(self, pieces: Callable[[Connection], Iterator[str]], write: Callable[[str], object]) -> None:
         def work(connection: Connection) -> None:
@@ -142,11 +144,15 @@ class Archive(Service):
             _erase_rooms(transaction.connection, room_ids := idle(transaction.connection))
             return len(room_ids)
 
+        def leftovers(transaction: Transaction) -> int:
+            if count := expiry.delete_leftovers(transaction.connection, now - seconds, now):
+                scrubbing.note_deletion(transaction.connection)
+            return count
+
         deleted = 0
         while await self._ledger.read(idle):
             deleted += await self._ledger.write(THE_HALL, batch)
-        others = await self._ledger.write(THE_HALL, lambda t: expiry.delete_leftovers(t.connection, now - seconds, now))
-        if deleted or others:
+        if await self._ledger.write(THE_HALL, leftovers) or deleted:
             await self._ledger.database.scrub()
         return deleted
 
@@ -157,9 +163,7 @@ def _check_local(caller: Caller) -> None:
 
 
 def _erase_rooms(connection: Connection, room_ids: list[str]) -> None:
-    """Their decisions go together, so that the search index is rewritten once."""
     lock_hall(connection)
-    remembering.forget(connection, [each for room_id in room_ids for each in memory.named(connection, room_id)])
     for room_id in room_ids:
         remembering.forget_room(connection, room_id)
         archive.delete_room(connection, room_id)

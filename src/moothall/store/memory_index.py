@@ -9,7 +9,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from moothall.store import sqlite_index
+from moothall.store import scrubbing, sqlite_index
 from moothall.store.index_words import stems as stems
 from moothall.store.schema import DETAILS, GISTS
 
@@ -20,8 +20,6 @@ class _Index(Protocol):
     def add(self, connection: Connection, index: str, number: int, project: str, topic: str, body: str) -> None: ...
 
     def remove(self, connection: Connection, number: int) -> None: ...
-
-    def compact(self, connection: Connection) -> None: ...
 
     def frequencies(self, connection: Connection, words: Collection[str], index: str) -> dict[str, int]: ...
 
@@ -42,8 +40,8 @@ def remove(connection: Connection, number: int) -> None:
 
 
 def compact(connection: Connection) -> None:
-    """Drop the words of what was removed, as far as a transaction can."""
-    _of(connection).compact(connection)
+    """Have the next `Database.scrub` drop the words of what was removed."""
+    scrubbing.note_deletion(connection)
 
 
 def search(

@@ -52,10 +52,6 @@ def remove(connection: Connection, number: int) -> None:
     """The rows went with their decision, by their foreign key."""
 
 
-def compact(connection: Connection) -> None:
-    """Only VACUUM and REINDEX clear a GIN index, and neither can run in a transaction beside other writes."""
-
-
 def frequencies(connection: Connection, words: Collection[str], index: str) -> dict[str, int]:
     stem, recent = stems(words), _recent(connection)
     query = f"""

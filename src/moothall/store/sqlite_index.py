@@ -20,12 +20,6 @@ def remove(connection: Connection, number: int) -> None:
         connection.exec_driver_sql(f"DELETE FROM {index} WHERE rowid = ?", (number,))
 
 
-def compact(connection: Connection) -> None:
-    """FTS5 only marks a row as deleted. Merging the segments drops its words."""
-    for index in (GISTS, DETAILS):
-        connection.exec_driver_sql(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
-
-
 def frequencies(connection: Connection, words: Collection[str], index: str) -> dict[str, int]:
     query = f"SELECT value, (SELECT count(*) FROM {index} WHERE {index} MATCH '\"' || value || '\"') FROM json_each(?)"
     return dict(connection.exec_driver_sql(query, (json.dumps(list(words)),)).all())
