@@ -1,6 +1,8 @@
 """Tool groups, and the tools of other servers as translations onto the engine."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import anyio
 import pytest
@@ -114,6 +116,37 @@ async def test_a_multiagentdebate_is_paced_by_its_caller_and_printed(home):
     assert (fresh["agents"], fresh["totalArguments"], fresh["verdict"]) == (["anew"], 0, None)
     assert "Argument 4." in (home.folder / "stderr").read_text()
     assert [room["state"] for room in home.json("rooms")] == ["open", "decided"]
+
+
+async def test_a_multiagentdebate_does_not_read_its_earlier_arguments(served):
+    home, url = served
+    async with connect(f"{url}?window=long") as window:
+        act = debater(window)
+        await act("The Optimist", "register")
+        await act("The Optimist", "argue", content="Unreadable.")
+        await act("The Optimist", "judge", content="inconclusive\nToo early.")
+        with closing(sqlite3.connect(home.database)) as database, database:
+            assert database.execute("UPDATE entries SET event = '' WHERE event LIKE '%Unreadable.%'").rowcount == 1
+
+        result = await act("The Optimist", "argue", content="Still.")
+
+    assert (result["agents"], result["totalArguments"]) == (["The Optimist"], 3)
+    assert result["verdict"]["rationale"] == "Too early."
+
+
+async def test_a_multiagentdebate_counts_the_arguments_of_a_seat_that_has_changed_hands(served):
+    home, url = served
+    async with connect(f"{url}?window=handed") as window:
+        act = debater(window)
+        for agent in ("The Optimist", "con"):
+            await act(agent, "register")
+            await act(agent, "judge", content=f"inconclusive\nSays {agent}.")
+        home.run("manage", home.json("rooms", "--all")[0]["room"], "seat", "con=person")
+
+        result = await act("The Optimist", "argue", content="Still.")
+
+    assert (result["agents"], result["totalArguments"]) == (["The Optimist", "con"], 3)
+    assert result["verdict"]["rationale"] == "Says con."
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/sse"])

@@ -28,6 +28,16 @@ class Minutes:
     entries: tuple[Entry, ...]
 
 
+@dataclass(frozen=True)
+class Score:
+    """How an open-floor debate stands."""
+
+    room: Room
+    full_names: dict[str, str]  # by seat
+    arguments: int  # posts and verdicts
+    verdict: Ruled | None  # the latest
+
+
 class Floor(Service):
     @call(repeatable=True)
     async def minutes(self, caller: Caller, token: str) -> Minutes:
@@ -46,13 +56,13 @@ class Floor(Service):
         return await self._ledger.look(caller, found[0].id, lambda journal: journal.room) if found else None
 
     @call()
-    async def take(self, caller: Caller, name: str, round: int, act: Post | Verdict | None) -> Minutes:
+    async def take(self, caller: Caller, name: str, round: int, act: Post | Verdict | None) -> Score:
         """An act in the calling window's open-floor debate. With no act, a seat joins, and opens one if need be."""
         limits.check_range("round", round, 1, limits.ROUNDS)
         limits.check_text("The agent's name", name, limits.NOTE)
         key = f"window {caller.holder.window}"
 
-        def work(transaction: Transaction) -> Minutes:
+        def work(transaction: Transaction) -> Score:
             found = rooms.meeting(transaction.connection, caller.user, caller.home, key)
             if found and found[0].state == "open" and found[0].settings.open_floor:
                 journal = transaction.journal(*found)
@@ -60,9 +70,8 @@ class Floor(Service):
                 journal = owning.write_plan(transaction, _open_floor(key))
             else:
                 raise Refusal("no_debate", "No debate is open in this window.", "Register each agent first.")
-            log = list(journal.after(0))
-            _take(journal, _minutes(journal.room, log).full_names, name.strip(), round, act)
-            return _minutes(journal.room, [*log, *journal.after(len(log))])
+            _take(journal, _score(journal).full_names, name.strip(), round, act)
+            return _score(journal)
 
         return await self._ledger.write(caller, work)
 
@@ -93,6 +102,20 @@ def _take(journal: Journal, full_names: dict[str, str], name: str, round: int, a
         act = replace(act, winner=seats.get(fold(act.winner), act.winner))
     turns.submit(journal, Sitting(seats[fold(name)], Reading()), act, None)
     journal.settle()
+
+
+def _score(journal: Journal) -> Score:
+    """While each seat is with whoever registered it, the room's counters say it all, and the log is not read."""
+    room = journal.room
+    sat = {seat.name: journal.entry(seat.since).event for seat in room.seats}
+    names = {seat: event.full_name for seat, event in sat.items() if isinstance(event, Joined) and event.full_name}
+    if len(names) == len(sat) and not room.sealed:
+        count, ruled_at = sum(s.turns for s in room.seats), max((s.vote_entry for s in room.seats), default=0)
+        latest = [journal.entry(ruled_at)] if ruled_at else []
+    else:
+        minutes = _minutes(room, journal.after(0))
+        names, count, latest = minutes.full_names, len(minutes.entries), list(reversed(minutes.entries))
+    return Score(room, names, count, next((entry.event for entry in latest if isinstance(entry.event, Ruled)), None))
 
 
 def _minutes(room: Room, log: Iterable[Entry], reader: str = "") -> Minutes:

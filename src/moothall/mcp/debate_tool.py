@@ -10,7 +10,6 @@ from moothall.mcp.arguments import AnyCase, Text
 from moothall.mcp.call import Call
 from moothall.mcp.tool import Tool
 from moothall.rules.acts import Post, Verdict
-from moothall.rules.entries import Ruled
 from moothall.rules.refusal import Refusal
 
 
@@ -30,12 +29,12 @@ class MultiAgentDebate(Tool):
         if not call.caller.holder.window:
             fix = "Connect over stdio or /sse, or add ?window= and a name of your own to the hall's address."
             raise Refusal("no_window", "This connection cannot be told from others, so they would share a debate.", fix)
-        minutes = await call.hall.floor.take(call.caller, self.agentId, self.round, self._act())
-        ruled = next((entry.event for entry in reversed(minutes.entries) if isinstance(entry.event, Ruled)), None)
-        winner = minutes.full_names.get(ruled.winner, ruled.winner or "inconclusive") if ruled else ""
+        score = await call.hall.floor.take(call.caller, self.agentId, self.round, self._act())
+        ruled = score.verdict
+        winner = score.full_names.get(ruled.winner, ruled.winner or "inconclusive") if ruled else ""
         result = {
-            "agents": list(minutes.full_names.values()),
-            "totalArguments": len(minutes.entries),
+            "agents": list(score.full_names.values()),
+            "totalArguments": score.arguments,
             "lastAction": self.action,
             "verdict": ruled and {"for": winner, "rationale": ruled.reason, "round": ruled.round},
             "needsMoreRounds": self.needsMoreRounds,
