@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
-from bench.speed import commands, halls, pages, targets, tools, waiting
+from bench.speed import commands, data, halls, pages, targets, tools, waiting
 
-TABLES = {"tools": tools.measure, "pages": pages.measure, "commands": commands.measure}
+TABLES = {"tools": tools.measure, "pages": pages.measure, "commands": commands.measure, "data": data.measure}
 TARGETS = {
     "posts": targets.posts,
     "start": targets.start,

@@ -88,7 +88,7 @@ def import_file(
     """Add an export to this hall: all of it, or nothing."""
     from moothall.cli.following import print_json
 
-    with TemporaryFile() as copy:  # so that a slow pipe is not read under the database's write lock
+    with TemporaryFile() as copy:  # since it may be read more than once
         with naming(file), sys.stdin.buffer if str(file) == "-" else file.open("rb") as source:
             shutil.copyfileobj(source, copy)
         imported = with_hall(lambda hall, caller: hall.archive.take_in(caller, copy, content_only))

@@ -25,7 +25,7 @@ _USER_FIELDS = ("user", "by", "author", "holders")
 
 class Adoption:
     def __init__(self, connection: Connection, caller: Caller) -> None:
-        self._connection, self._caller = connection, caller
+        self.connection, self._caller = connection, caller
         self._salt = accounts.salt(connection, caller.user)
         self._project = ""  # of the guide, room or note that is being read
         self._is_new = True  # or else it is compared with what the hall holds, and nothing of it is stored
@@ -35,7 +35,7 @@ class Adoption:
         fields = line.model_dump(mode="json")
         if "project" in fields:
             limits.check_text("A project's name", fields["project"], limits.NOTE + 300)
-            resolved = access.resolve(self._connection, self._caller, fields["project"])
+            resolved = access.resolve(self.connection, self._caller, fields["project"])
             fields["project"] = self._project = resolved or self._caller.unfiled
         if isinstance(line, lines.RoomLine | lines.NoteLine):
             self._is_new = self._id(line.id, self._project) != line.id
@@ -57,8 +57,8 @@ class Adoption:
 
     def _room_of(self, revision: str) -> str:
         """Where a version that the project already has was agreed. A new one cannot claim a room of the hall's."""
-        agreed = guides.agreed_as(self._connection, revision)
-        return guides.version(self._connection, agreed[0].id, agreed[1]).room if agreed else ""
+        agreed = guides.agreed_as(self.connection, revision)
+        return guides.version(self.connection, agreed[0].id, agreed[1]).room if agreed else ""
 
     def _derived(self, old: str) -> str:
         return derived_id(old.partition("_")[0], self._salt, old + self._project)
@@ -68,9 +68,9 @@ class Adoption:
 
     def _project_of(self, id: str) -> str | None:
         if id.startswith("note_"):
-            return next((note.project for note in memory.named(self._connection, id)), None)
-        if agreed := guides.agreed_as(self._connection, id):
+            return next((note.project for note in memory.named(self.connection, id)), None)
+        if agreed := guides.agreed_as(self.connection, id):
             return agreed[0].project
-        proposed = rooms.find_revision(self._connection, id)
-        loaded = rooms.load(self._connection, proposed[0] if proposed else id)
+        proposed = rooms.find_revision(self.connection, id)
+        loaded = rooms.load(self.connection, proposed[0] if proposed else id)
         return loaded[1].project if loaded else None

@@ -69,16 +69,11 @@ class Archive(Service):
         return text.getvalue()
 
     async def take_in(self, caller: Caller, source: IO[bytes], content_only: bool = False) -> TakenIn:
-        from moothall.hall import importing
-
-        def work(transaction: Transaction) -> TakenIn:
-            source.seek(0)  # a transaction may be run again
-            return importing.take_in(transaction, source, content_only)
+        from moothall.hall import archive_reading, staging
 
         if not self.remote:
-            return await self._ledger.write(caller, work)
-        source.seek(0)
-        content = importing.without_state(source, content_only)
+            return await staging.take_in(self._ledger, caller, source, content_only)
+        content = archive_reading.without_state(source, content_only)
         source.seek(0)
         return TakenIn(**vars(await self.upload(caller, content or source.read())), whole=content is not None)
 

@@ -1,131 +1,159 @@
 """Taking an export in. It adds to what the hall holds and replaces nothing; one bad line refuses the whole file."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import IO, TypeVar
-
-from pydantic import ValidationError
-from sqlalchemy.exc import IntegrityError
 
 from moothall.hall import access, remembering, vetting
 from moothall.hall import archive_lines as lines
-from moothall.hall.adoption import Adoption
 from moothall.hall.archive import TakenIn
 from moothall.hall.archive_lines import Numbered
-from moothall.hall.exporting import framed, open_record
+from moothall.hall.archive_reading import ID_TAKEN, Group, at_line, bad_line, groups, opened
+from moothall.hall.exporting import open_record
 from moothall.hall.journal import Transaction
 from moothall.hall.leases import is_leased
 from moothall.hall.restoring import Restorer, with_sealed
-from moothall.rules.entries import Entry, Recalled
-from moothall.rules.refusal import Fault, Refusal
+from moothall.rules.entries import Entry, Proposed, Recalled
+from moothall.rules.refusal import Refusal
 from moothall.rules.room import Room
-from moothall.rules.text import counted, one_line
 from moothall.store import archive, guides, memory, rooms, whole_hall
 from moothall.store.archive import Call
 from moothall.store.locking import lock_hall
 
 L = TypeVar("L", bound=lines.Line)
-_PARTS: dict[type[lines.Line], type[lines.Line]] = {
-    **dict.fromkeys((lines.VersionLine, lines.GuideStateLine), lines.GuideLine),
-    **dict.fromkeys((lines.EntryLine, lines.CallLine, lines.RoomStateLine, lines.SealedLine), lines.RoomLine),
-}
 
 
-def take_in(transaction: Transaction, source: Iterable[bytes], content_only: bool) -> TakenIn:
-    """Only a caller on the hall's own machine restores a whole hall, and only into an empty database."""
-    hall, numbered = _opened(source)
-    restorer = None
-    if hall and transaction.caller.local and not content_only:
-        lock_hall(transaction.connection)
-        restorer = Restorer(transaction) if whole_hall.is_empty(transaction.connection) else None
-    if hall and not restorer:
-        numbered = _content(hall, numbered, content_only)
-    importer = Importer(transaction, restorer)
-    if transaction.caller.signed_in:
-        adopted = Adoption(transaction.connection, transaction.caller).line
-        numbered = ((number, adopted(line)) for number, line in numbered)
-    for number, head, parts in _groups(numbered):
-        with _at(number):
-            importer.take(number, head, parts)
-    importer.finish()
-    if restorer:
-        restorer.finish()
-    return replace(importer.imported, whole=hall is not None, restored=restorer.rows if restorer else None)
+@dataclass
+class Progress:
+    """What has been taken, and what is left to do about guides. Those go by project, and then by slug."""
+
+    imported: TakenIn = field(default_factory=TakenIn)
+    revised: dict[str, set[str]] = field(default_factory=dict)  # those that open rooms may be behind on
+    bases: dict[str, list[tuple[str, int, str, int]]] = field(default_factory=dict)  # slug, version, room and line
+    ended: set[str] = field(default_factory=set)  # rooms on a guide, that need not follow it
 
 
-def without_state(source: IO[bytes], content_only: bool) -> bytes | None:
-    """What may be sent to another machine of a whole hall's export. None for any other."""
-    hall, numbered = _opened(source)
-    if hall is None:
+def restore(transaction: Transaction, source: IO[bytes]) -> TakenIn | None:
+    """None unless the database is empty. Since nobody is using it, all is done in the one write."""
+    lock_hall(transaction.connection)
+    if not whole_hall.is_empty(transaction.connection):
         return None
-    content = (line for _, line in _content(hall, numbered, content_only) if not isinstance(line, lines.EndLine))
-    return "".join(framed(content)).encode()
-
-
-def _opened(source: Iterable[bytes]) -> tuple[lines.HallLine | None, Iterator[Numbered]]:
-    numbered = _lines(source)
-    number, first = next(numbered)
-    return (first, numbered) if isinstance(first, lines.HallLine) else (None, chain([(number, first)], numbered))
-
-
-def _content(hall: lines.HallLine, numbered: Iterator[Numbered], asked_for: bool) -> Iterator[Numbered]:
-    """Users' work would change hands, so that has to be asked for."""
-    if hall.users and not asked_for:
-        raise Refusal(
-            "import_conflict",
-            f"The file is a whole hall with {counted(hall.users, 'user')}, which can be restored only into an empty "
-            "database, on that hall's own machine. Nothing was imported.",
-            "Import it into a new MOOTHALL_DB, or take its rooms, guides and notes as your own with --content-only.",
-        )
-    return ((number, line) for number, line in numbered if not isinstance(line, lines.StateLine))
+    importer = Importer(transaction, restorer := Restorer(transaction))
+    for group in groups(opened(source)[1]):
+        importer.take(group)
+    imported = importer.finish()
+    restorer.finish()
+    return replace(imported, whole=True, restored=restorer.rows)
 
 
 class Importer:
-    def __init__(self, transaction: Transaction, restorer: Restorer | None) -> None:
+    def __init__(
+        self, transaction: Transaction, restorer: Restorer | None = None, progress: Progress | None = None
+    ) -> None:
         self.transaction, self.connection, self.caller = transaction, transaction.connection, transaction.caller
-        self.imported, self.restorer = TakenIn(), restorer
-        self.revised: set[tuple[str, str]] = set()  # by project and slug, the guides that open rooms may be behind on
+        self.restorer, self.progress = restorer, progress or Progress()
 
-    def take(self, number: int, head: lines.AnyLine, parts: Sequence[Numbered]) -> None:
-        if not self.restorer and any(isinstance(part, lines.StateLine) for _, part in parts):
-            raise ValueError("it has a line that only a whole hall's export may have")
-        match head:
-            case lines.RowsLine() if self.restorer:
+    def compare(self, group: Group) -> str:
+        """What taking it would come to. This writes nothing."""
+        number, head, parts = group
+        with at_line(number):
+            if not self.restorer and any(isinstance(part, lines.StateLine) for _, part in parts):
+                raise ValueError("it has a line that only a whole hall's export may have")
+            match head:
+                case lines.GuideLine():
+                    return self._compare_guide(head, _versions(head, parts))
+                case lines.RoomLine():
+                    return self._compare_room(head, with_sealed(parts))
+                case lines.NoteLine():
+                    return self._compare_note(head)
+            raise ValueError(f"a line of type {head.type} cannot stand here")
+
+    def take(self, group: Group) -> None:
+        number, head, parts = group
+        with at_line(number):
+            if isinstance(head, lines.RowsLine) and self.restorer:
                 return self.restorer.copy(head)
-            case lines.GuideLine():
-                self.imported.guides[self._guide(head, parts)] += 1
-            case lines.RoomLine():
-                self.imported.rooms[self._room(head, parts)] += 1
-            case lines.NoteLine():
-                self.imported.notes[self._note(head)] += 1
-            case _:
-                raise ValueError(f"a line of type {head.type} cannot stand here")
-        access.enter(self.connection, self.caller, head.project)
-        self.imported.projects.add(head.project)
-        return None
+            if (outcome := self.compare(group)) in ("added", "updated"):
+                match head:
+                    case lines.GuideLine():
+                        self._guide(head, parts)
+                    case lines.RoomLine():
+                        self._room(number, head, parts)
+                    case lines.NoteLine():
+                        note = remembering.Note(**head.model_dump(exclude={"type"}))
+                        remembering.restore_note(self.transaction, note)
+        return self.count(head, outcome)
 
-    def finish(self) -> None:
-        for project, slug in self.revised:
-            for room, record in rooms.on_guide(self.connection, project, slug):
-                if room.state == "open":
-                    self.transaction.journal(room, record).follow_guide()
+    def count(self, head: lines.AnyLine, outcome: str) -> None:
+        assert isinstance(head, lines.GuideLine | lines.RoomLine | lines.NoteLine)
+        imported = self.progress.imported
+        {"guide": imported.guides, "room": imported.rooms, "note": imported.notes}[head.type][outcome] += 1
+        imported.projects.add(head.project)
 
-    def _guide(self, line: lines.GuideLine, parts: Sequence[Numbered]) -> str:
-        versions = [guides.Version(**part.model_dump(exclude={"type"})) for part in _only(lines.VersionLine, parts)]
-        if not versions or [version.version for version in versions] != list(range(1, len(versions) + 1)):
-            raise ValueError(f"the versions of {line.slug} must follow it, numbered from 1")
-        own = guides.find(self.connection, line.project, line.slug)
-        held = list(guides.every_version(self.connection, own)) if own else []
-        if any(ours != theirs for ours, theirs in zip(held, versions, strict=False)):
+    def finish(self) -> TakenIn:
+        progress = self.progress
+        for project in sorted(progress.imported.projects):
+            access.enter(self.connection, self.caller, project)
+        for project, bases in progress.bases.items():
+            latest = guides.latest_versions(self.connection, project)
+            for slug, version, room_id, number in bases:
+                if version > latest.get(slug, 0):
+                    raise bad_line(number, f"{room_id} revises version {version} of {slug}, which is missing")
+        for project, slugs in sorted(progress.revised.items()):
+            for slug, room_id in archive.revising(self.connection, project):
+                if slug in slugs and room_id not in progress.ended:
+                    self._follow_guide(room_id)
+        return progress.imported
+
+    def _follow_guide(self, room_id: str) -> None:
+        with suppress(rooms.Damaged):
+            if (own := rooms.load(self.connection, room_id)) and own[0].state == "open":
+                self.transaction.journal(*own).follow_guide()
+
+    def _compare_guide(self, line: lines.GuideLine, versions: list[guides.Version]) -> str:
+        if not (own := guides.find(self.connection, line.project, line.slug)):
+            return "added"
+        held = guides.every_version(self.connection, own)
+        if any(ours != theirs for ours, theirs in zip(list(held), versions, strict=False)):
             raise _conflict(f"the guide {line.slug}", f"moothall guide delete {line.slug}")
-        if own and len(held) >= len(versions):
-            return "unchanged" if (len(held), own.retired_at) == (len(versions), line.retired_at) else "kept"
+        if own.latest < len(versions):
+            return "updated"
+        return "unchanged" if (own.latest, own.retired_at) == (len(versions), line.retired_at) else "kept"
+
+    def _compare_room(self, line: lines.RoomLine, parts: Sequence[Numbered]) -> str:
+        if not (loaded := rooms.load(self.connection, line.id)):
+            events = (part.event for part in _only(lines.EntryLine, parts))
+            if archive.any_proposed(self.connection, [each.revision for each in events if isinstance(each, Proposed)]):
+                raise ValueError(ID_TAKEN)
+            return "added"
+        own, record = loaded
+        held, _ = open_record(self.connection, own)
+        ours, theirs = _history(held), _history(_replayed(line.id, parts)[1])
+        if ours == theirs:
+            return "unchanged"
+        later = iter(ours)  # not just a prefix: an export made in mid-seal lacks entries that were revealed since
+        if all(entry in later for entry in theirs):
+            return "kept"
+        # In a shared project, a longer log could hold words in anyone's name.
+        busy = len(held) < own.head or is_leased(record, self.transaction.now) or self.caller.signed_in
+        if busy or ours != theirs[: len(ours)]:
+            raise _conflict(own.id, f"moothall delete {own.id}")
+        return "updated"
+
+    def _compare_note(self, line: lines.NoteLine) -> str:
+        if not (own := next(iter(memory.named(self.connection, line.id)), None)):
+            return "added"
+        if (own.project, own.topic, own.outcome) != (line.project, line.topic, line.decision):
+            raise _conflict(line.id, f"moothall forget {line.id}")
+        return "unchanged" if own.supersedes == line.supersedes else "kept"
+
+    def _guide(self, line: lines.GuideLine, parts: Sequence[Numbered]) -> None:
+        own = guides.find(self.connection, line.project, line.slug)
+        added = _versions(line, parts)[own.latest if own else 0 :]
         guide_id = own.id if own else guides.create(self.connection, line.project, line.slug, line.title, line.kind)
-        for version in versions[len(held) :]:
-            guides.add_version(self.connection, guide_id, version)
-            self.transaction.charge(f"guide {guide_id}", len(version.text.encode()))
+        guides.add_version(self.connection, guide_id, *added)
+        self.transaction.charge(f"guide {guide_id}", sum(len(version.text.encode()) for version in added))
         if line.retired_at is not None:
             guides.retire(self.connection, guide_id, line.retired_at)
         guide = guides.find(self.connection, line.project, line.slug)
@@ -133,66 +161,53 @@ class Importer:
         remembering.note_guide(self.connection, guide)
         if self.restorer:
             self.restorer.guide(guide, _one(lines.GuideStateLine, parts))
-        self.revised.add((line.project, line.slug))
-        return "updated" if own else "added"
+        self.progress.revised.setdefault(line.project, set()).add(line.slug)
 
-    def _room(self, line: lines.RoomLine, parts: Sequence[Numbered]) -> str:
+    def _room(self, number: int, line: lines.RoomLine, parts: Sequence[Numbered]) -> None:
         whole = with_sealed(parts)
         room, log = _replayed(line.id, whole)
         calls = [Call(**part.model_dump(exclude={"type"})) for part in _only(lines.CallLine, whole)]
-        if own := rooms.load(self.connection, line.id):
-            record, outcome = own[1], self._merge(*own, room, log, calls)
-            if outcome != "updated":
-                return outcome
+        if loaded := rooms.load(self.connection, line.id):
+            own, record = loaded
+            held_calls = open_record(self.connection, own)[1]
+            self.transaction.charge(room.id, rooms.save(self.connection, room, log[own.head :]))
+            archive.add_calls(self.connection, room.id, calls[len(held_calls) :])
+            archive.revoke_tokens(self.connection, room.id)  # its seats may have changed hands meanwhile
         else:
-            # Members may read only the folder that the user imports from, and only if it is the room's project.
-            folder = self.caller.folder if line.project and line.project == self.caller.project else ""
-            record = rooms.Record(self.caller.user, line.project, folder, line.title, line.created_at, line.meeting)
-            if self.restorer:
-                record = self.restorer.record(room, record, _one(lines.RoomStateLine, parts))
+            record = self._record(line, room, parts)
             if self.caller.signed_in and room.state == "open":
                 self.transaction.quotas.take(self.connection, self.caller.user, "rooms", self.transaction.now)
             size = rooms.create(self.connection, room, record, log[0])
             size += rooms.save(self.connection, room, log[1:]) if log[1:] else 0
             self.transaction.charge(room.id, size + len(repr(calls)))
             archive.add_calls(self.connection, room.id, calls)
-        self._check_base(room, record)
+        if room.guide:
+            self._note_base(number, room, record.project)
         remembering.index_room(self.transaction.afresh(), room.id)
         if room.state == "open" and room.driven and not (record.sponsor and record.lease_until):
-            self.imported.paused.append(room.id)
-        return "updated" if own else "added"
+            self.progress.imported.paused.append(room.id)
 
-    def _merge(self, own: Room, record: rooms.Record, room: Room, log: list[Entry], calls: list[Call]) -> str:
-        held_log, held_calls = open_record(self.connection, own)
-        ours, theirs = _history(held_log), _history(log)
-        if ours == theirs:
-            return "unchanged"
-        later = iter(ours)  # not just a prefix: an export made in mid-seal lacks entries that were revealed since
-        if all(entry in later for entry in theirs):
-            return "kept"
-        # In a shared project, a longer log could hold words in anyone's name.
-        busy = len(held_log) < own.head or is_leased(record, self.transaction.now) or self.caller.signed_in
-        if busy or ours != theirs[: len(ours)]:
-            raise _conflict(own.id, f"moothall delete {own.id}")
-        self.transaction.charge(room.id, rooms.save(self.connection, room, log[own.head :]))
-        archive.add_calls(self.connection, room.id, calls[len(held_calls) :])
-        archive.revoke_tokens(self.connection, room.id)  # its seats may have changed hands meanwhile
-        return "updated"
+    def _record(self, line: lines.RoomLine, room: Room, parts: Sequence[Numbered]) -> rooms.Record:
+        """Members may read only the folder that the user imports from, and only if it is the room's project."""
+        folder = self.caller.folder if line.project and line.project == self.caller.project else ""
+        record = rooms.Record(self.caller.user, line.project, folder, line.title, line.created_at, line.meeting)
+        return self.restorer.record(room, record, _one(lines.RoomStateLine, parts)) if self.restorer else record
 
-    def _check_base(self, room: Room, record: rooms.Record) -> None:
-        if room.guide and room.extendable:
-            guide = guides.find(self.connection, record.project, room.guide)
-            if room.base_version > (guide.latest if guide else 0):
-                raise ValueError(f"{room.id} revises version {room.base_version} of {room.guide}, which is missing")
-            self.revised.add((record.project, room.guide))
+    def _note_base(self, number: int, room: Room, project: str) -> None:
+        if room.extendable:
+            self.progress.bases.setdefault(project, []).append((room.guide, room.base_version, room.id, number))
+        if room.state == "open":
+            self.progress.revised.setdefault(project, set()).add(room.guide)
+            self.progress.ended.discard(room.id)
+        else:
+            self.progress.ended.add(room.id)
 
-    def _note(self, line: lines.NoteLine) -> str:
-        if remembering.restore_note(self.transaction, remembering.Note(**line.model_dump(exclude={"type"}))):
-            return "added"
-        own = memory.named(self.connection, line.id)[0]
-        if (own.project, own.topic, own.outcome) != (line.project, line.topic, line.decision):
-            raise _conflict(line.id, f"moothall forget {line.id}")
-        return "unchanged" if own.supersedes == line.supersedes else "kept"
+
+def _versions(line: lines.GuideLine, parts: Sequence[Numbered]) -> list[guides.Version]:
+    versions = [guides.Version(**part.model_dump(exclude={"type"})) for part in _only(lines.VersionLine, parts)]
+    if not versions or [version.version for version in versions] != list(range(1, len(versions) + 1)):
+        raise ValueError(f"the versions of {line.slug} must follow it, numbered from 1")
+    return versions
 
 
 def _only(kind: type[L], parts: Sequence[Numbered]) -> list[L]:
@@ -210,7 +225,7 @@ def _replayed(room_id: str, parts: Sequence[Numbered]) -> tuple[Room, list[Entry
     for number, part in parts:
         if isinstance(part, lines.EntryLine):
             log.append(Entry(part.number, part.at, part.event))
-            with _at(number):
+            with at_line(number):
                 room = vetting.advance(room_id, room, log[-1])
     if room is None:
         raise ValueError(f"{room_id} has no entries")
@@ -221,82 +236,6 @@ def _replayed(room_id: str, parts: Sequence[Numbered]) -> tuple[Room, list[Entry
 def _history(log: Sequence[Entry]) -> list[object]:
     """What two copies of a room have in common. A reminder loses its words when their source is deleted."""
     return [(entry.at, None if isinstance(entry.event, Recalled) else entry.event) for entry in log]
-
-
-def _groups(numbered: Iterator[Numbered]) -> Iterator[tuple[int, lines.AnyLine, list[Numbered]]]:
-    """Each guide, room or note, with the lines that belong to it."""
-    current = next(numbered)
-    while not isinstance(current[1], lines.EndLine):
-        number, head = current
-        parts: list[Numbered] = []
-        while _PARTS.get(type((current := next(numbered))[1])) is type(head):
-            parts.append(current)
-        yield number, head, parts
-    if extra := next(numbered, None):
-        raise _bad(extra[0], "the export had ended", "Import each export from a file of its own.")
-
-
-def _lines(source: Iterable[bytes]) -> Iterator[Numbered]:
-    """Every line but the header, up to and past a sound end line."""
-    count, number, ended = -1, 0, False
-    for number, raw in enumerate(source, 1):
-        with _at(number):
-            text = raw.decode("utf-8-sig")
-        if not text.strip():
-            continue
-        if count < 0:
-            _check_header(number, text)
-        else:
-            line = _parsed(number, text)
-            if isinstance(line, lines.EndLine) and line.lines != count and not ended:
-                raise _bad(number, f"the export had {line.lines:,} lines between its ends, and now has {count:,}")
-            ended = ended or isinstance(line, lines.EndLine)
-            yield number, line
-        count += 1
-    if not ended:
-        raise _bad(max(number, 1), "the file is cut short here" if count >= 0 else "the file is empty")
-
-
-def _check_header(number: int, text: str) -> None:
-    try:
-        header = lines.HeaderLine.model_validate_json(text)
-    except ValidationError:
-        header = None
-    if header is None or "type" not in header.model_fields_set:
-        raise _bad(number, "this is not an export's header", "Give a file that `moothall export` wrote as jsonl.")
-    if header.version != lines.VERSION:
-        problem = f"its format is version {header.version}, and this moothall reads {lines.VERSION}"
-        raise _bad(number, problem, "Import it with the newest moothall.")
-
-
-def _parsed(number: int, text: str) -> lines.AnyLine:
-    try:
-        return lines.LINE.validate_json(text)
-    except ValidationError as error:
-        first = error.errors()[0]
-    if first["type"] == "json_invalid":
-        raise _bad(number, "it is not whole JSON" if text.endswith("\n") else "the file is cut short here")
-    raise _bad(number, f"{'.'.join(map(str, first['loc'])) or 'the line'}: {first['msg']}")
-
-
-@contextmanager
-def _at(number: int) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        if isinstance(refusal, Fault) or refusal.code in ("bad_export", "import_conflict", "over_quota"):
-            raise
-        raise _bad(number, refusal.problem) from None
-    except UnicodeError:
-        raise _bad(number, "it is not UTF-8 text", "Save it as UTF-8.") from None
-    except IntegrityError:
-        raise _bad(number, "it gives an id that something else already has") from None
-    except ValueError as error:
-        raise _bad(number, str(error)) from None
-
-
-def _bad(number: int, problem: str, fix: str = "Export it again.") -> Refusal:
-    return Refusal("bad_export", f"Line {number}: {one_line(problem, 400).rstrip('.')}. Nothing was imported.", fix)
 
 
 def _conflict(what: str, command: str) -> Refusal:

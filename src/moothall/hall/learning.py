@@ -50,6 +50,11 @@ def forget_room(connection: Connection, room_id: str) -> None:
             _settle_afresh(connection, filed.project)
 
 
+def catch_up(connection: Connection, project: str) -> None:
+    """Called once lessons have been stored in bulk."""
+    _settle(connection, project, tracks.settled(connection, project))
+
+
 def move(connection: Connection, old: str, new: str) -> None:
     """Called with the hall locked, once the rooms have moved."""
     tracks.follow_rooms(connection, old, new)

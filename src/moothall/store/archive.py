@@ -9,7 +9,7 @@ from moothall.rules.room import Room
 from moothall.store import rooms as room_store
 from moothall.store.locking import lock_hall
 from moothall.store.projects import Projects, within
-from moothall.store.schema import activity, calls, rooms, seats
+from moothall.store.schema import activity, calls, revisions, rooms, seats
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ _CALLS = (
     .where(calls.c.room == bindparam("room"))
     .order_by(calls.c.id)
 )
+_PROPOSED = select(revisions.c.id).where(revisions.c.id == bindparam("id"))
 
 
 def every_room(connection: Connection, projects: Projects) -> Iterator[tuple[Room, room_store.Record]]:
@@ -36,6 +37,16 @@ def every_room(connection: Connection, projects: Projects) -> Iterator[tuple[Roo
     query = select(rooms).where(within(rooms, projects)).order_by(rooms.c.created_at, rooms.c.id)
     for row in connection.execute(query):
         yield room_store.from_row(connection, row)
+
+
+def revising(connection: Connection, project: str) -> list[tuple[str, str]]:
+    """The slug and id of each room that set out to revise a guide."""
+    query = select(rooms.c.guide, rooms.c.id).where(rooms.c.project == project, rooms.c.guide > "")
+    return sorted((slug, room_id) for slug, room_id in connection.execute(query))
+
+
+def any_proposed(connection: Connection, revision_ids: Sequence[str]) -> bool:
+    return any(connection.scalar(_PROPOSED, {"id": each}) for each in revision_ids)
 
 
 def calls_of(connection: Connection, room_id: str) -> list[Call]:

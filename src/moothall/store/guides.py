@@ -1,7 +1,7 @@
 """Guides and their agreed versions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, tuple_, update
 
@@ -77,9 +77,9 @@ def create(connection: Connection, project: str, slug: str, title: str, kind: Gu
     return int(connection.execute(insert(guides).returning(guides.c.id), row).scalar_one())
 
 
-def add_version(connection: Connection, guide: int, version: Version) -> None:
+def add_version(connection: Connection, guide: int, *added: Version) -> None:
     """A new version brings a retired guide back."""
-    connection.execute(insert(versions), {"guide": guide, **vars(version)})
+    connection.execute(insert(versions), [{"guide": guide, **vars(version)} for version in added])
     connection.execute(update(guides).where(guides.c.id == guide).values(retired_at=None))
 
 
@@ -118,7 +118,14 @@ def texts(connection: Connection, project: str, wanted: Sequence[tuple[str, int]
 
 
 def every_version(connection: Connection, guide: Guide) -> Iterator[Version]:
-    return (version(connection, guide.id, number) for number in range(1, guide.latest + 1))
+    query = select(*(versions.c[field.name] for field in fields(Version))).where(versions.c.guide == guide.id)
+    return (Version(*row) for row in connection.execute(query.order_by(versions.c.version)))
+
+
+def latest_versions(connection: Connection, project: str) -> dict[str, int]:
+    """By slug."""
+    latest = select(func.max(versions.c.version)).where(versions.c.guide == guides.c.id).scalar_subquery()
+    return dict(connection.execute(select(guides.c.slug, latest).where(guides.c.project == project)).all())
 
 
 def agreed_as(connection: Connection, revision: str) -> tuple[Guide, int] | None:

@@ -8,6 +8,8 @@ from hashlib import blake2b
 TOPIC_WEIGHT = 2  # against a word of the outcome
 CANDIDATES = 2_500  # that are scored in one index, however many match
 
+Row = tuple[int, str, str, str]  # a decision's number; the terms of its topic and its body, spaced; and its scope
+
 
 def stems(words: Collection[str]) -> dict[str, str]:
     """Each term as the index stems it. Only a table can call SQLite's stemmer."""

@@ -9,7 +9,9 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
+from moothall.rules.terms import terms
 from moothall.store import scrubbing, sqlite_index
+from moothall.store.index_words import Row, scope
 from moothall.store.index_words import stems as stems
 from moothall.store.schema import DETAILS, GISTS
 
@@ -17,7 +19,7 @@ DETAIL_WEIGHT = 0.4
 
 
 class _Index(Protocol):
-    def add(self, connection: Connection, index: str, number: int, project: str, topic: str, body: str) -> None: ...
+    def add(self, connection: Connection, index: str, rows: list[Row]) -> None: ...
 
     def remove(self, connection: Connection, number: int) -> None: ...
 
@@ -31,8 +33,12 @@ class _Index(Protocol):
 
 
 def add(connection: Connection, number: int, project: str, topic: str, gist: str, rest: str) -> None:
-    _of(connection).add(connection, GISTS, number, project, topic, gist)
-    _of(connection).add(connection, DETAILS, number, project, "", rest)
+    for index, heading, body in ((GISTS, topic, gist), (DETAILS, "", rest)):
+        add_rows(connection, index, [(number, " ".join(terms(heading)), " ".join(terms(body)), scope(project))])
+
+
+def add_rows(connection: Connection, index: str, rows: list[Row]) -> None:
+    _of(connection).add(connection, index, rows)
 
 
 def remove(connection: Connection, number: int) -> None:

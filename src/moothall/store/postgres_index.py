@@ -12,8 +12,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Index, Integer, MetaData, Table
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
-from moothall.rules.terms import terms
-from moothall.store.index_words import CANDIDATES, TOPIC_WEIGHT, scope, stems
+from moothall.store.index_words import CANDIDATES, TOPIC_WEIGHT, Row, scope, stems
 from moothall.store.schema import DETAILS, GISTS, memories
 
 BATCH = 2_048  # decisions
@@ -35,17 +34,21 @@ for _name in (GISTS, DETAILS):
     )
 
 
-def add(connection: Connection, index: str, number: int, project: str, topic: str, body: str) -> None:
-    in_topic, in_body = terms(topic), terms(body)
-    stem = stems({*in_topic, *in_body})
+def add(connection: Connection, index: str, rows: list[Row]) -> None:
+    stem = stems({word for _, topic, body, _ in rows for word in (*topic.split(), *body.split())})
+    parts = [part for row in rows for part in _parts(row, stem)]
+    connection.exec_driver_sql(f"INSERT INTO {index} VALUES (%s, %s, %s, %s::tsvector)", parts)
+
+
+def _parts(row: Row, stem: dict[str, str]) -> list[tuple[int, int, int, str]]:
+    number, in_topic, in_body = row[0], row[1].split(), row[2].split()
     counts = Counter(stem[word] for word in in_topic * TOPIC_WEIGHT + in_body)
     words = [f"{_quoted(word)}:{min(count, _LAST_POSITION)}" for word, count in counts.items()]
-    marks = [_quoted(scope(project)), _quoted(_batch(number // BATCH))]
-    rows = [
+    marks = [_quoted(row[3]), _quoted(_batch(number // BATCH))]
+    return [
         (number, start // _PART, len(in_topic) + len(in_body) + 1, " ".join(words[start : start + _PART] + marks))
         for start in range(0, len(words) or 1, _PART)
     ]
-    connection.exec_driver_sql(f"INSERT INTO {index} VALUES (%s, %s, %s, %s::tsvector)", rows)
 
 
 def remove(connection: Connection, number: int) -> None:

@@ -5,14 +5,12 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from moothall.rules.terms import terms
-from moothall.store.index_words import CANDIDATES, TOPIC_WEIGHT, scope
+from moothall.store.index_words import CANDIDATES, TOPIC_WEIGHT, Row, scope
 from moothall.store.schema import DETAILS, GISTS
 
 
-def add(connection: Connection, index: str, number: int, project: str, topic: str, body: str) -> None:
-    row = (number, " ".join(terms(topic)), " ".join(terms(body)), scope(project))
-    connection.exec_driver_sql(f"INSERT INTO {index} (rowid, topic, body, scope) VALUES (?, ?, ?, ?)", row)
+def add(connection: Connection, index: str, rows: list[Row]) -> None:
+    connection.exec_driver_sql(f"INSERT INTO {index} (rowid, topic, body, scope) VALUES (?, ?, ?, ?)", rows)
 
 
 def remove(connection: Connection, number: int) -> None:
