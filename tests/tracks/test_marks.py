@@ -1,5 +1,6 @@
 import json
 
+from tests.archive.halls import rooms_in
 from tests.support.home import Home
 
 
@@ -82,3 +83,14 @@ async def test_the_form_marks_corrects_and_withdraws(panel, http):
     withdrawn = await http.post(page, data={"do": "mark"}, follow_redirects=True)
     assert "withdrew the mark" in withdrawn.text and "Right at first" not in withdrawn.text
     assert "Nothing to plot yet" in (await http.get("/members")).text
+
+
+async def test_standings_are_counted_again_only_when_a_lesson_has_changed(panel):
+    room = (await panel.ask({"ace": "x", "bo": "x"})).room
+    async with rooms_in(panel.home, panel.folder) as rooms:
+        [first], [again] = [await rooms.hall.tracks.standings(rooms.caller) for _ in range(2)]
+        await panel.mark(room, "x")
+        [marked] = await rooms.hall.tracks.standings(rooms.caller)
+
+    assert again is first
+    assert (first.verdicts_right.of, marked.verdicts_right.of) == (0, 1)

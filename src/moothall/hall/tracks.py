@@ -1,7 +1,9 @@
 """The hall's calls that mark a council, and that use and show track records."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -28,9 +30,20 @@ class Tracks(Service):
 
         def work(connection: Connection) -> list[Standings]:
             projects = tracks.projects_among(connection, access.scope(connection, caller))
-            return [standings_of(project, tracks.latest(connection, project, COUNTED)) for project in projects]
+            return [self._standings(project, tracks.latest(connection, project, COUNTED)) for project in projects]
 
         return await self._ledger.read(work)
+
+    def _standings(self, project: str, lessons: Sequence[str]) -> Standings:
+        """They are counted again only when a lesson has changed, whichever process changed it."""
+        version, known = hash(tuple(lessons)), self._counted.get(project)
+        if known is None or known[0] != version:
+            known = self._counted[project] = version, standings_of(project, tracks.decoded(lessons))
+        return known[1]
+
+    @cached_property
+    def _counted(self) -> dict[str, tuple[int, Standings]]:
+        return {}
 
     async def weigh(self, caller: Caller, plan: Plan) -> Plan:
         """Whom a council asks first, and with what weights. The hall decides that, whatever the plan says."""

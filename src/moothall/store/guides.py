@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import groupby
+from operator import itemgetter
 
-from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
 
 from moothall.rules.words import GuideKind
 from moothall.store.columns import check_fits
@@ -108,12 +110,13 @@ def version(connection: Connection, guide: int, number: int) -> Version:
 
 def texts(connection: Connection, project: str, wanted: Sequence[tuple[str, int]]) -> dict[tuple[str, int], str]:
     """By slug and version, of those that exist."""
-    query = select(guides.c.slug, versions.c.version, versions.c.text).join(versions).where(guides.c.project == project)
+    query = select(guides.c.slug, versions.c.text).join(versions).where(guides.c.project == project)
     found: dict[tuple[str, int], str] = {}
-    for start in range(0, len(wanted), _BATCH):
-        batch = wanted[start : start + _BATCH]
-        among = guides.c.slug.in_([slug for slug, _ in batch]), tuple_(guides.c.slug, versions.c.version).in_(batch)
-        found |= {(row.slug, row.version): row.text for row in connection.execute(query.where(*among))}
+    for number, named in groupby(sorted(wanted, key=itemgetter(1)), itemgetter(1)):
+        slugs = [slug for slug, _ in named]
+        for start in range(0, len(slugs), _BATCH):
+            among = versions.c.version == number, guides.c.slug.in_(slugs[start : start + _BATCH])
+            found |= {(slug, number): text for slug, text in connection.execute(query.where(*among))}
     return found
 
 

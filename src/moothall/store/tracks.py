@@ -1,6 +1,6 @@
 """Each council's lesson, and each project's track record as it stood some lessons ago."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
@@ -59,8 +59,13 @@ def teaching(connection: Connection, project: str, after: int, most: int) -> lis
     return sorted(found, key=lambda each: each.number)
 
 
-def latest(connection: Connection, project: str, most: int) -> list[Lesson]:
-    return [each.lesson for each in _filed(connection, _newest(project, most))]
+def latest(connection: Connection, project: str, most: int) -> Sequence[str]:
+    """As they are stored, since `decoded` takes far longer than fetching them."""
+    return connection.scalars(_newest(project, most).with_only_columns(lessons.c.lesson)).all()
+
+
+def decoded(stored: Sequence[str]) -> list[Lesson]:
+    return [_LESSON.validate_json(each) for each in stored]
 
 
 def projects_among(connection: Connection, projects: Projects) -> Collection[str]:
