@@ -14,7 +14,8 @@ from moothall.store.projects import Projects, within
 from moothall.store.schema import guides, memories, versions
 
 _BATCH = 500
-_SUPERSEDES = (memories.c.supersedes == guides.c.slug, memories.c.project == guides.c.project)
+# Adding "" keeps SQLite from the index by project, which would take it through all of that for each guide.
+_SUPERSEDES = (memories.c.supersedes == guides.c.slug, memories.c.project + "" == guides.c.project)
 
 
 @dataclass(frozen=True)
