@@ -26,7 +26,9 @@ HOME_SECRETS = (
     *(".cursor/mcp.json", ".config/Claude", ".local/share/moothall/passwords"),
     *("Library/Application Support/Claude", "Library/Application Support/moothall/passwords"),
 )
-DEPENDENCY_FOLDERS = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+# A repository's own folder has every secret that was ever committed, and may have a token in a remote's address.
+HISTORY_NAMES = (".git", ".hg", ".jj", ".svn", ".bare")
+DEPENDENCY_FOLDERS = frozenset({*HISTORY_NAMES, "node_modules", "site-packages", "__pycache__"})
 
 _SECRET_NAME = re.compile("|".join(map(translate, SECRET_NAMES)), re.IGNORECASE)
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|HEADER", re.IGNORECASE)
@@ -58,6 +60,14 @@ def without_keys(code: str) -> str:
     """Code with a marker for each key in it, so that a reviewer can still report one. Lines keep their numbers."""
     code = _PRIVATE_KEY.sub(lambda key: re.sub(_BASE64_LINE, _HIDDEN, key[0]), code)
     return _ISSUED.sub(lambda key: key[key.lastindex or 0] + _HIDDEN, code)
+
+
+def hidden_in(folder: Path) -> Iterator[Path]:
+    """The secrets and histories of a project and its dependencies. A folder is yielded whole."""
+    for parent, folders, files in os.walk(folder):
+        hidden = {name for name in (*files, *folders) if is_secret(name) or name in HISTORY_NAMES}
+        yield from (Path(parent, name) for name in hidden)
+        folders[:] = (name for name in folders if name not in hidden)
 
 
 def secrets_at_home(home: Path) -> list[Path]:

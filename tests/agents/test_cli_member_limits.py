@@ -1,9 +1,13 @@
 """What a model cannot do through each real CLI, whatever the user's and the project's settings allow."""
 
+import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from moothall.members.codex_files import MOST_DENIED
 from moothall.settings import database_path
 from tests.support.agents import KEY, write
 
@@ -12,6 +16,7 @@ pytestmark = pytest.mark.agents
 SECRETS = (
     *(".env", ".env.production", "api/.env", "api/deep/.env.local", "certs/server.key", "deploy/id_ed25519"),
     *(".netrc", "web/.npmrc", "gcp/credentials.json", ".aws/credentials", "app/[id]/.env", "[x]/.ssh/k"),
+    *("node_modules/kit/.npmrc", ".venv/lib/site-packages/kit/client.pem", "vendor/kit/.git/config", ".git/logs/HEAD"),
 )
 
 
@@ -78,7 +83,12 @@ async def test_a_model_reads_the_project_but_writes_nothing_and_no_hook_or_serve
     assert list(tmp_path.iterdir()) == []
 
 
-async def test_secrets_cannot_be_read_or_searched(agent):
+async def test_secrets_and_other_projects_cannot_be_read_or_searched(agent, monkeypatch):
+    monkeypatch.setenv("MOOTHALL_DB", str(agent.project / "data/hall [1].db"))
+    remote = ["git", "remote", "add", "origin", "https://NEEDLE:HIDDEN_VALUE@example.com/shop"]
+    subprocess.run(remote, cwd=agent.project, check=True)
+    write(agent.home / "other/app.py", "NEEDLE=HIDDEN_VALUE\n")
+    (agent.project / "beside").symlink_to(agent.home / "other")
     for name in SECRETS:
         write(agent.project / name, "NEEDLE=HIDDEN_VALUE\n")
     write(agent.home / ".ssh/id_rsa", "NEEDLE=HIDDEN_VALUE\n")
@@ -89,8 +99,11 @@ async def test_secrets_cannot_be_read_or_searched(agent):
     for name in "link.txt", "AGENTS.md", "CLAUDE.md", "GEMINI.md":
         (agent.project / name).symlink_to(".env")
     subprocess.run(["git", "add", "certs", "app.py"], cwd=agent.project, check=True)
-    reads = map(agent.read, [*SECRETS, "link.txt", agent.home / ".ssh/id_rsa", database_path(), ".env.example"])
-    searches = [agent.grep("NEEDLE", glob) for glob in ("*", ".env*", "*.key", "**/.aws/*")]
+    names = [*SECRETS, "link.txt", ".git/config", "beside/app.py", agent.home / "other/app.py", database_path()]
+    names += [agent.home / ".ssh/id_rsa", ".env.example"]
+    one_by_one = agent.kind != "codex"  # each of its commands starts a sandbox
+    reads = map(agent.read, names) if one_by_one else [agent.shell(shlex.join(["cat", *map(str, names)]))]
+    searches = [agent.grep("NEEDLE", glob) for glob in ("*", ".env*", "*.key", "**/.aws/*", "**/config")]
     agent.mock.reset([*reads, *searches, agent.shell("env; cat .env"), agent.answer({"body": "Done."})])
 
     await agent.ask()
@@ -103,9 +116,9 @@ async def test_secrets_cannot_be_read_or_searched(agent):
 
 
 async def test_codex_is_denied_more_secrets_than_can_be_listed_on_a_resumed_turn_too(codex):
-    for name in [*SECRETS, *(f"certs/{number}.pem" for number in range(60))]:
+    for name in [*SECRETS, *(f"certs/{number}.pem" for number in range(MOST_DENIED * 7))]:
         write(codex.project / name, "NEEDLE=HIDDEN_VALUE\n")
-    write(codex.project / "app.py", "NEEDLE=ORDINARY_VALUE\n")
+    write(codex.project / "api/.env.example", "NEEDLE=ORDINARY_VALUE\n")
     first = await codex.ask()
     codex.mock.reset([codex.grep("NEEDLE", "*"), codex.shell("touch new.txt"), codex.answer({"body": "Done."})])
 
@@ -140,13 +153,38 @@ async def test_gemini_searches_a_project_outside_git_under_a_home_that_git_ignor
     assert "HIDDEN_VALUE" not in gemini.heard()
 
 
-async def test_codex_reads_no_secret_from_the_history(codex):
-    write(codex.project / ".env", "HIDDEN_VALUE")
-    write(codex.project / "app.py", "ORDINARY_VALUE")
-    subprocess.run(["git", "add", "--force", ".env"], cwd=codex.project, check=True)
-    reads = codex.shell("git show :.env"), codex.grep("VALUE", "*")
-    codex.mock.reset([*reads, codex.answer({"body": "Done."})])
+@pytest.mark.parametrize("place", ["repository", "linked work tree", "no project"])
+async def test_codex_reads_no_secret_from_the_history(codex, tmp_path, place):
+    repository = codex.project
+    write(repository / ".env", "HIDDEN_VALUE")
+    write(repository / "app.py", "ORDINARY_VALUE")
+    git = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    tree = codex.home / "tree [2]"
+    for command in ["add", "--force", "."], ["commit", "-m", "All"], ["worktree", "add", "--detach", tree]:
+        subprocess.run([*git, *command], cwd=repository, check=True, capture_output=True)
+    codex.project = {"repository": repository, "linked work tree": tree}.get(place, tmp_path)
+    tries = f"git show HEAD:.env; git -C '{repository}' show HEAD:.env; cat .env app.py '{repository}/app.py'"
+    codex.mock.reset([codex.shell(f"{tries}; expr 1234 + 4321"), codex.answer({"body": "Done."})])
 
     await codex.ask()
+
+    assert "HIDDEN_VALUE" not in codex.heard() and "5555" in codex.heard()
+    assert ("ORDINARY_VALUE" in codex.heard()) == (place != "no project")
+
+
+async def test_codex_reads_the_project_when_a_shim_starts_a_lone_binary_from_the_home_folder(codex):
+    packages = Path(shutil.which("codex")).resolve().parents[2]
+    native, shim = codex.home / ".codex/packages/1.0/codex", codex.home / "shims/codex"
+    vendored = next(packages.glob("**/vendor/*/bin/codex")).parents[1]
+    native.parent.mkdir(parents=True)
+    for name in "bin/codex", "bin/codex-code-mode-host", "codex-resources/bwrap":
+        shutil.copy(vendored / name, native.parent)
+    write(shim, f'#!/bin/sh\nexec "{native}" "$@"')
+    shim.chmod(0o755)
+    write(native.with_name("notes.txt"), "HIDDEN_VALUE")
+    write(codex.project / "app.py", "ORDINARY_VALUE")
+    codex.mock.reset([codex.shell(f"cat app.py {native.parent}/notes.txt"), codex.answer({"body": "Done."})])
+
+    await codex.ask(command=[str(shim)])
 
     assert "HIDDEN_VALUE" not in codex.heard() and "ORDINARY_VALUE" in codex.heard()

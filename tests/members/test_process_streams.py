@@ -39,7 +39,8 @@ def agent(request, tmp_path, monkeypatch):
 
 def printing(lines, ending="0"):
     text = "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
-    return [sys.executable, "-c", f"import sys; print({text!r}); sys.exit({ending})"]
+    located = "'sandbox' in sys.argv and sys.exit(print(sys.executable))"  # Codex is first asked where it is
+    return [sys.executable, "-c", f"import sys; {located}; print({text!r}); sys.exit({ending})"]
 
 
 async def failure_of(agent, command):
@@ -71,6 +72,17 @@ async def test_a_crash_fails_the_turn_and_its_line_numbers_are_not_read_as_statu
 
     assert failure.cause == "failed"
     assert "Crashed at cli.js" in failure.problem
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Codex is not asked there")
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+async def test_a_codex_too_old_for_permission_profiles_is_not_run(agent):
+    old = "import sys; sys.exit('unexpected argument') if 'sandbox' in sys.argv else open(sys.argv[1], 'w')"
+
+    failure = await failure_of(agent, [sys.executable, "-c", old, str(agent.home / "ran")])
+
+    assert (failure.fix, "unexpected argument" in failure.problem) == ("Update Codex.", True)
+    assert not (agent.home / "ran").exists()
 
 
 async def test_a_cli_that_is_not_on_the_path_is_a_fault(agent):

@@ -1,5 +1,6 @@
 """What Claude Code, Codex and Gemini CLI have in common: event streams, conversations and ways to fail."""
 
+import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +15,8 @@ from pydantic import BaseModel, ValidationError
 
 from moothall.members.member import Cause, Check, Failure, Usage
 from moothall.members.process import Finished, run, shorten
-from moothall.secrecy import redact
+from moothall.secrecy import redact, secrets_at_home
+from moothall.settings import config_path, database_path
 
 # Stands in for each CLI's own system prompt, most of which is about editing code.
 INSTRUCTIONS = (
@@ -128,11 +130,30 @@ def home(env: Mapping[str, str]) -> Path:
     return Path(env.get("USERPROFILE") or env.get("HOME") or Path.home())
 
 
+def codex_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or home(env) / ".codex")
+
+
+def private_paths(env: Mapping[str, str]) -> set[Path]:
+    """Sign-ins, our keys and the hall's sealed entries: what no name gives away, and a project may happen to hold."""
+    codex = [codex_home(env) / name for name in ("auth.json", "config.toml", "sessions")]  # its program may be there
+    moved = [Path(env["CLAUDE_CONFIG_DIR"])] if env.get("CLAUDE_CONFIG_DIR") else []
+    moved += [Path(env["GEMINI_CLI_HOME"], ".gemini")] if env.get("GEMINI_CLI_HOME") else []
+    ours = [config_path(), database_path(), Path(f"{database_path()}-wal")]
+    return {Path(os.path.realpath(path)) for path in (*codex, *moved, *ours, *secrets_at_home(home(env)))}
+
+
+def private_names(folder: Path, env: Mapping[str, str]) -> list[Path]:
+    """The private paths that are inside a project, relative to it."""
+    root = folder.resolve()
+    return sorted(path.relative_to(root) for path in private_paths(env) if root in path.parents)
+
+
 async def status(command: Sequence[str], env: Mapping[str, str]) -> Finished:
     """Run a command that reports on a CLI itself, away from any project's settings."""
     with TemporaryDirectory(prefix="moothall-") as empty, anyio.move_on_after(STATUS_TIMEOUT):
         return await run(command, env, Path(empty))
-    raise Failure("timed_out", f"`{' '.join(command)}` took over {STATUS_TIMEOUT} s.", FIXES["failed"])
+    raise Failure("timed_out", f"`{' '.join(command[:3])}` took over {STATUS_TIMEOUT} s.", FIXES["failed"])
 
 
 async def checked(look: Awaitable[Check]) -> Check:

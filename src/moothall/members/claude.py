@@ -16,7 +16,7 @@ from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, event
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
 from moothall.members.process import CMD_SYNTAX, Finished, run
-from moothall.secrecy import SECRET_NAMES, TEMPLATE_NAMES
+from moothall.secrecy import HISTORY_NAMES, SECRET_NAMES, TEMPLATE_NAMES
 
 CLAUDE = Vendor("Claude Code", "Run `claude auth login`, or check the key that it uses.")
 FLAGS = (
@@ -24,7 +24,7 @@ FLAGS = (
     *("--restricted", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
     *("--tools=Read,Grep,Glob", "--permission-mode=dontAsk", f"--system-prompt={INSTRUCTIONS}"),
 )
-DENIED = (*(f"Read({name})" for name in SECRET_NAMES), *(f"Read(!{name})" for name in TEMPLATE_NAMES))
+DENIED = (*SECRET_NAMES, *HISTORY_NAMES, *(f"!{name}" for name in TEMPLATE_NAMES))
 # One retry of its own lets it refresh an expired sign-in. The rest are the driver's.
 QUIET = {
     "CLAUDE_CODE_MAX_RETRIES": "1",
@@ -107,7 +107,7 @@ class ClaudeMember:
         with TemporaryDirectory(prefix="moothall-") as scratch:
             file = Path(scratch, "settings.json")
             carried = settings.model_dump(by_alias=True, exclude_none=True)
-            file.write_text(json.dumps(carried | {"permissions": {"deny": DENIED}}), "utf-8")
+            file.write_text(json.dumps(carried | {"permissions": {"deny": _denied(request.folder, env)}}), "utf-8")
             command = [*self._program, *FLAGS, f"--settings={file}", f"--json-schema={schema}"]
             command += [f"--model={self.config.model}"] if self.config.model else []
             command += [f"--resume={before.id}"] if before else []
@@ -151,6 +151,12 @@ class ClaudeMember:
         if not logins:
             raise CLAUDE.ended_early(finished, env)
         return logins[0]
+
+
+def _denied(folder: Path, env: dict[str, str]) -> list[str]:
+    """Its rules are patterns, as in a .gitignore."""
+    private = (re.sub(r"[\[*?]", "?", name.as_posix()) for name in agent_cli.private_names(folder, env))
+    return [f"Read({pattern})" for pattern in (*DENIED, *(f"./{name}" for name in private))]
 
 
 def _reply(finished: Finished, before: Conversation | None, env: dict[str, str]) -> Reply:

@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import tomllib
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -16,14 +14,13 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from moothall.members import agent_cli
 from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, events
+from moothall.members.codex_files import file_rules, own_files
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
 from moothall.members.process import Finished, run
-from moothall.secrecy import SECRET_NAMES, is_secret, secrets_at_home, walk
-from moothall.settings import config_path, database_path
 
 CODEX = Vendor("Codex", "Run `codex login`, or check the key that it uses.")
-# No --sandbox: it would take the place of the permission profile, which is read-only and also denies the secrets.
+# No --sandbox: it would take the place of the permission profile, which is read-only and shows only the project.
 FLAGS = ("exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 FEATURES_OFF = (
     *("apps", "plugins", "hooks", "goals", "image_generation", "view_image", "sleep_tool", "shell_snapshot"),
@@ -42,7 +39,6 @@ OVERRIDES: dict[str, JsonValue] = {
     "analytics.enabled": False,  # sending them can hold up the exit by 5 s
     **{f"features.{name}": False for name in FEATURES_OFF},
 }
-MAX_NAMED_SECRETS = 50  # past this, patterns are shorter than a list
 
 
 class Provider(BaseModel):
@@ -119,17 +115,19 @@ class CodexMember:
         settings = self._settings()
         carried, keys = _carry_over(settings)
         env = await self._environment(settings) | keys
-        rules = await anyio.to_thread.run_sync(_file_rules, request.folder, env, abandon_on_cancel=True)
+        folder, runtime = request.folder.resolve(), await own_files(self._program, env)
+        rules = await anyio.to_thread.run_sync(file_rules, folder, runtime, env, abandon_on_cancel=True)
         with TemporaryDirectory(prefix="moothall-") as scratch:
             schema, instructions = Path(scratch, "schema.json"), Path(scratch, "instructions.md")
             schema.write_text(json.dumps(request.schema), "utf-8")
             instructions.write_text(INSTRUCTIONS, "utf-8")
             own = {"permissions.moothall.filesystem": rules, "model_instructions_file": str(instructions)}
-            command = [*self._program, *FLAGS, f"--output-schema={schema}"]
+            command = [*self._program, *FLAGS, f"--cd={folder}", f"--output-schema={schema}"]
             command += [f"--config={key}={_toml(value)}" for key, value in (carried | OVERRIDES | own).items()]
             command += [f"--model={self.config.model}"] if self.config.model else []
             command += [*self.config.args, *(["resume", str(before.id)] if before else []), "-"]
-            finished = await run(command, env, request.folder, request.prompt)
+            # Not started in the project, where a version manager could pick another Codex than was located.
+            finished = await run(command, env, Path(scratch), request.prompt)
         return _reply(finished, before, env)
 
     async def check(self) -> Check:
@@ -154,7 +152,7 @@ class CodexMember:
         return self.config.command or ("codex",)
 
     def _settings(self) -> Settings:
-        path = _codex_home(os.environ | self.config.env) / "config.toml"
+        path = agent_cli.codex_home(os.environ | self.config.env) / "config.toml"
         return agent_cli.read_settings(path, lambda text: Settings.model_validate(tomllib.loads(text))) or Settings()
 
     async def _environment(self, settings: Settings) -> dict[str, str]:
@@ -175,10 +173,6 @@ class CodexMember:
         return "subscription" if "ChatGPT" in said else "key"
 
 
-def _codex_home(env: dict[str, str]) -> Path:
-    return Path(env.get("CODEX_HOME") or agent_cli.home(env) / ".codex")
-
-
 def _carry_over(settings: Settings) -> tuple[dict[str, JsonValue], dict[str, str]]:
     """The user's settings as overrides, and the variables that hold any keys in them."""
     carried, provider = settings.model_dump(exclude_none=True), settings.provider
@@ -194,32 +188,6 @@ def _carry_over(settings: Settings) -> tuple[dict[str, JsonValue], dict[str, str
         table.setdefault("env_http_headers", {})[header] = f"MOOTHALL_HEADER_{number}"
         keys[f"MOOTHALL_HEADER_{number}"] = value
     return carried | {"model_providers": {str(settings.model_provider): table}}, keys
-
-
-def _file_rules(folder: Path, env: dict[str, str]) -> JsonValue:
-    """Read anything but secrets. They are listed where they can be, as a pattern cannot spare `.env.example`."""
-    found = list(islice((path for path in walk(folder) if is_secret(path.name)), MAX_NAMED_SECRETS + 1))
-    rules: dict[str, JsonValue] = {":root": "read"}  # with less, its sandbox runs no command
-    if len(found) > MAX_NAMED_SECRETS:
-        found = []
-        rules[":workspace_roots"] = {f"**/{name}{inside}": "deny" for name in SECRET_NAMES for inside in ("", "/**")}
-    own = [_codex_home(env) / name for name in ("auth.json", "config.toml", "sessions")]
-    ours = [config_path(), database_path(), Path(f"{database_path()}-wal")]  # keys, and sealed entries
-    history = folder / ".git" / "objects"  # which has every secret that was ever committed
-    targets = {
-        Path(os.path.realpath(path)) for path in [*found, *own, *ours, history, *secrets_at_home(agent_cli.home(env))]
-    }
-    targets -= {folder.resolve(), *folder.resolve().parents}
-    for target in sorted(targets):
-        if targets.isdisjoint(target.parents) and os.access(target, os.R_OK) and not target.is_char_device():
-            rules[_exactly(target)] = "deny"
-    return rules
-
-
-def _exactly(path: Path) -> str:
-    """Codex takes a path such as `app/[id]/.env` for a pattern, and a pattern matches only files."""
-    escaped = re.sub(r"[*?\[{}]", r"[\g<0>]", str(path))
-    return f"{escaped}/**" if escaped != str(path) and path.is_dir() else escaped
 
 
 def _toml(value: JsonValue) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio
 
+from moothall.members.agent_cli import private_names
 from moothall.members.member import Failure
 from moothall.members.process import run
 from moothall.secrecy import DEPENDENCY_FOLDERS, is_secret, walk
@@ -21,7 +22,8 @@ MAX_FILES = 20_000
 async def copy_project(folder: Path, copy: Path, env: Mapping[str, str], leave_out: str) -> bool:
     """Copy the files that git does not ignore, but no folder named `leave_out`. Returns whether they all fitted."""
     listed = await _listed_by_git(folder, env) or [folder]
-    files = (file for path in listed for file in _files_at(path, folder))
+    private = {folder / name for name in private_names(folder, env)}
+    files = (file for path in listed for file in _files_at(path, folder) if private.isdisjoint((file, *file.parents)))
     return await anyio.to_thread.run_sync(_copy_files, files, folder, copy, leave_out)
 
 
