@@ -59,8 +59,19 @@ async def test_a_stray_key_is_not_billed_when_there_is_a_subscription(connect, k
     assert credentials(agent) == {"a-chosen-key"}
 
 
-async def test_claude_keeps_the_key_provider_and_model_in_its_settings(claude, monkeypatch):
+@pytest.mark.parametrize("variable", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK"])
+async def test_claude_is_set_up_by_its_settings_and_not_by_the_environment(claude, variable, monkeypatch):
     forget(claude, monkeypatch)
+    monkeypatch.setenv(variable, "1")
+    stray = await claude.member().check()
+    claude.set_up({"env": {variable: "1"}})
+    chosen = await claude.member().check()
+
+    assert [(check.state, check.stray_key) for check in (stray, chosen)] == [("unchecked", True), ("unchecked", False)]
+
+
+async def test_claude_keeps_the_key_provider_and_model_in_its_settings(claude, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")  # and the stray key stays
     claude.set_up({"apiKeyHelper": "echo helped", "model": "haiku", "env": {"ANTHROPIC_BASE_URL": claude.mock.url}})
 
     assert (await claude.member().check()).state == "unchecked"

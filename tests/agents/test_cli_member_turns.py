@@ -66,13 +66,13 @@ async def test_a_conversation_that_cannot_be_resumed_is_lost(agent, conversation
 
 
 async def test_cancelling_a_turn_leaves_no_process_and_no_copy(agent):
-    children = []
+    children, earlier = [], set(psutil.Process().children(recursive=True))
 
     async with anyio.create_task_group() as turn:
         token = anyio.lowlevel.current_token()
 
         def cancel(_):
-            children.extend(psutil.Process().children(recursive=True))
+            children.extend(set(psutil.Process().children(recursive=True)) - earlier)
             anyio.from_thread.run_sync(turn.cancel_scope.cancel, token=token)
             return {"hang": True}
 

@@ -85,6 +85,7 @@ def test_with_only_claude_code_a_debate_still_ends_in_a_guide(claude, home, proj
     for program in ("claude", "node", "git"):
         (only / program).symlink_to(shutil.which(program))
     monkeypatch.setenv("PATH", str(only))
+    claude.subscribe()
 
     def step(request):
         tool = next(tool for tool in request["tools"] if tool["name"] == "StructuredOutput")

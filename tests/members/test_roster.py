@@ -212,6 +212,13 @@ async def test_the_survey_says_ready_only_of_what_was_checked(install, monkeypat
 
 ONLY_A_KEY = [
     (
+        "claude",
+        """[ "$ANTHROPIC_API_KEY" ] && echo '{"loggedIn": true}' || echo '{"loggedIn": false}'""",
+        "ANTHROPIC_API_KEY",
+        "settings.json",
+        '{"env": {"ANTHROPIC_BASE_URL": "https://gateway.example.com"}}',
+    ),
+    (
         "gemini",
         "exit 0",
         "GEMINI_API_KEY",
@@ -222,7 +229,7 @@ ONLY_A_KEY = [
 ]
 
 
-@pytest.mark.parametrize("case", ONLY_A_KEY, ids=["gemini", "codex"])
+@pytest.mark.parametrize("case", ONLY_A_KEY, ids=["claude", "gemini", "codex"])
 async def test_a_cli_that_only_finds_a_key_is_offered_until_it_is_set_up(install, tmp_path, monkeypatch, case):
     name, script, variable, file, settings = case
     install(name, script)

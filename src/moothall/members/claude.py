@@ -33,6 +33,8 @@ QUIET = {
 }
 LONG_RETRY = re.compile(rb'"subtype":"api_retry".*"retry_delay_ms":\d{4}.*\n')
 PARENT_VARIABLE = re.compile(r"CLAUDECODE$|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION|CHILD_SESSION)")
+KEY_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+CHOICE_VARIABLE = re.compile(r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)$|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$")
 PROVIDER_VARIABLE = re.compile(
     r"ANTHROPIC_|AWS_|GOOGLE_|GCLOUD_|CLOUD_ML_|VERTEX_|AZURE_|CLAUDE_CODE_(USE_|SKIP_|OAUTH_|CLIENT_)"
     r"|(HTTPS?|NO)_PROXY$|NODE_EXTRA_CA_CERTS$",
@@ -119,10 +121,16 @@ class ClaudeMember:
         return await agent_cli.checked(self._check())
 
     async def _check(self) -> Check:
-        login = await self._login(await self._environment(self._settings()))
+        settings = self._settings()
+        env = await self._environment(settings)
+        login = await self._login(env)
         if not login.logged_in:
             raise CLAUDE.signed_out()
-        if login.subscription:
+        found = [f"a key in {name}" for name in KEY_VARIABLES if env.get(name)]
+        found += ["a cloud provider in the environment"] * (login.method == "third_party")
+        if found and not any(map(CHOICE_VARIABLE.match, self._chosen(settings))):
+            return Check("unchecked", f"Claude Code would run on {found[0]}, billed by the token.", stray_key=True)
+        if login.subscription and not found:  # it reports ANTHROPIC_AUTH_TOKEN as it does a subscription's token
             return Check("ready", "Claude Code is signed in to a subscription.")
         return Check("unchecked", "Claude Code has a key or a cloud provider, billed by the token. It was not tried.")
 
@@ -135,15 +143,19 @@ class ClaudeMember:
         folder = Path(env.get("CLAUDE_CONFIG_DIR") or agent_cli.home(env) / ".claude")
         return agent_cli.read_settings(folder / "settings.json", Settings.model_validate_json) or Settings()
 
+    def _chosen(self, settings: Settings) -> dict[str, str]:
+        """The variables that the user set for Claude Code or for this member, and not for every program."""
+        own = {name: str(value) for name, value in settings.env.items() if PROVIDER_VARIABLE.match(name)}
+        return own | self.config.env
+
     async def _environment(self, settings: Settings) -> dict[str, str]:
-        """Ours, less a key that would be billed in place of the user's subscription."""
-        chosen = {name: str(value) for name, value in settings.env.items() if PROVIDER_VARIABLE.match(name)}
-        chosen |= self.config.env
+        """Ours, less a key that would be billed in place of the user's own sign-in."""
+        chosen = self._chosen(settings)
         env = {name: value for name, value in os.environ.items() if not PARENT_VARIABLE.match(name)} | QUIET | chosen
         if "ANTHROPIC_API_KEY" not in env or "ANTHROPIC_API_KEY" in chosen:
             return env
         keyless = {name: value for name, value in env.items() if name != "ANTHROPIC_API_KEY"}
-        return keyless if (await self._login(keyless)).subscription else env
+        return keyless if (await self._login(keyless)).logged_in else env
 
     async def _login(self, env: dict[str, str]) -> Login:
         finished = await agent_cli.status([*self._program, "auth", "status"], env)

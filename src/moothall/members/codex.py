@@ -156,10 +156,10 @@ class CodexMember:
         return agent_cli.read_settings(path, lambda text: Settings.model_validate(tomllib.loads(text))) or Settings()
 
     async def _environment(self, settings: Settings) -> dict[str, str]:
-        """Ours, less a key that would be billed in place of the user's subscription."""
+        """Ours, less a key that would be billed in place of the user's own sign-in."""
         env = os.environ | self.config.env
         chosen = "CODEX_API_KEY" in self.config.env or settings.provider or "CODEX_API_KEY" in str(self.config.args)
-        if "CODEX_API_KEY" in env and not chosen and await self._login(env) == "subscription":
+        if "CODEX_API_KEY" in env and not chosen and await self._login(env) != "none":
             del env["CODEX_API_KEY"]
         return env
 
