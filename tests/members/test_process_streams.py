@@ -86,8 +86,11 @@ async def test_a_codex_too_old_for_permission_profiles_is_not_run(agent):
 
 
 async def test_a_cli_that_is_not_on_the_path_is_a_fault(agent):
-    check = await agent.member(env={"PATH": str(agent.home)}).check()
+    member = agent.member(env={"PATH": str(agent.home)})
+    check = await member.check()
 
+    with pytest.raises(Failure, match="not_installed"):
+        member.check_installed()
     assert check.state == "fault"
     assert f"{agent.kind} was not found on PATH ({agent.home})" in check.detail
 

@@ -43,6 +43,9 @@ class ApiMember:
                         raise failure_of(error, self._endpoint) from None
                 self._takes_schema, call = False, replace(call, schema=None)
 
+    def check_installed(self) -> None:
+        """It has no program."""
+
     async def check(self) -> Check:
         endpoint = self._endpoint
         if self._config.kind != "openai" or endpoint.official:

@@ -15,7 +15,7 @@ from moothall.members import agent_cli
 from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, events
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
-from moothall.members.process import CMD_SYNTAX, Finished, run
+from moothall.members.process import CMD_SYNTAX, Finished, find_program, run
 from moothall.secrecy import HISTORY_NAMES, SECRET_NAMES, TEMPLATE_NAMES
 
 CLAUDE = Vendor("Claude Code", "Run `claude auth login`, or check the key that it uses.")
@@ -116,6 +116,9 @@ class ClaudeMember:
             stdin = json.dumps(message) + "\n"
             finished = await run([*command, *self.config.args], env, request.folder, stdin, LONG_RETRY)
         return _reply(finished, before, env)
+
+    def check_installed(self) -> None:
+        find_program(self._program[0], os.environ | self.config.env)
 
     async def check(self) -> Check:
         return await agent_cli.checked(self._check())

@@ -17,7 +17,7 @@ from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, event
 from moothall.members.codex_files import file_rules, own_files
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
-from moothall.members.process import Finished, run
+from moothall.members.process import Finished, find_program, run
 
 CODEX = Vendor("Codex", "Run `codex login`, or check the key that it uses.")
 # No --sandbox: it would take the place of the permission profile, which is read-only and shows only the project.
@@ -129,6 +129,9 @@ class CodexMember:
             # Not started in the project, where a version manager could pick another Codex than was located.
             finished = await run(command, env, Path(scratch), request.prompt)
         return _reply(finished, before, env)
+
+    def check_installed(self) -> None:
+        find_program(self._program[0], os.environ | self.config.env)
 
     async def check(self) -> Check:
         return await agent_cli.checked(self._check())

@@ -26,6 +26,9 @@ class CommandMember:
             raise Failure("empty_reply", f"{command[0]} printed nothing. {finished.complaint}", FIX)
         return Reply(finished.stdout.strip())
 
+    def check_installed(self) -> None:
+        find_program(self.config.command[0], os.environ | self.config.env)
+
     async def check(self) -> Check:
         try:
             program = find_program(self.config.command[0], os.environ | self.config.env)

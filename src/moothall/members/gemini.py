@@ -100,6 +100,9 @@ class GeminiMember:
                 await anyio.to_thread.run_sync(shutil.rmtree, copy, True)
         return _reply(finished, conversation, env)
 
+    def check_installed(self) -> None:
+        self._program(os.environ | self.config.env)
+
     async def check(self) -> Check:
         return await agent_cli.checked(self._check())
 

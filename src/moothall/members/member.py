@@ -111,5 +111,8 @@ class Member(Protocol):
         Deadlines and retries are the driver's.
         """
 
+    def check_installed(self) -> None:
+        """Raise `Failure` if its program is missing, so that no call is counted for a request that cannot be sent."""
+
     async def check(self) -> Check:
         """Look for faults without spending a token."""
