@@ -51,7 +51,7 @@ def test_a_majority_goes_on_without_a_member_that_is_not_installed(home):
     )
     assert result["state"] == "agreed"
     assert "codex was not found on PATH" in result["receipt"]["failed"][0]["words"]
-    assert [spend["calls"] for spend in result["receipt"]["spending"] if spend["member"] == "codex"] == [1]
+    assert {spend["member"] for spend in result["receipt"]["spending"]} == {"good"}
 
 
 def test_a_member_that_hangs_is_ended_and_the_room_resumes_where_it_stopped(home):

@@ -103,6 +103,7 @@ class Drive:
         if seat.vote == "agree" and seat != claim.room.pen:  # it has nothing to add, so it passes for free
             return await self.hall.driving.take_turn(self.caller, token, Turn((), heard=claim.room.head))
         member = await self._member(seat, claim.sponsored)
+        member.check_installed()
         # A hall on another machine knows no folder of this one's, and could not be trusted with the choice.
         own = self.caller.folder if claim.project == self.caller.home else ""
         folder = own if self.hall.remote else claim.folder
