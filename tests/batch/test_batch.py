@@ -214,6 +214,24 @@ def test_an_agent_cli_is_kept_out_of_a_project_that_holds_the_truths(panel):
     assert [request["cwd"] == str(home.project) for request in witness.requests] == [True, False]
 
 
+def test_truths_that_come_later_and_through_a_pipe_are_kept_from_an_agent_cli_too(home):
+    witness = home.member("witness")
+    ask = (
+        "ask",
+        "--member",
+        "witness",
+        "--member",
+        "claude",
+        "--batch",
+    )  # which is not on the PATH, so the council fails
+    (home.project / "questions.csv").write_text("question\nSum?\n")
+    home.run(*ask, "questions.csv", code=1)
+
+    home.run(*ask, "/dev/stdin", stdin="question,truth\nSum?,4\n", code=1)
+
+    assert [request["cwd"] == str(home.project) for request in witness.requests] == [True, False]
+
+
 def test_a_terminal_gets_a_bar_and_a_models_text_stays_text(home):
     import pty
 

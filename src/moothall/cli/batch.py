@@ -54,8 +54,11 @@ async def ask_batch(hall: Hall, caller: Caller, order: Order, common: Question) 
     pattern = await hall.plan(caller, replace(common, question="?"))
     holders = [place.holder for place in pattern.opened.places if place.holder]
     jobs = _jobs(caller, order, common, pattern, holders)
-    found = await _with_results(hall, caller, jobs)
-    run = Run(hall, await _out_of_sight(caller, order, holders), found, pattern.opened.budget, order.cap)
+    found, asker = list(jobs.values()), await _out_of_sight(caller, order, holders)
+    await _find_results(hall, caller, found)
+    if asker != caller:
+        await _find_results(hall, caller, _keyed_apart(found))
+    run = Run(hall, asker, found, pattern.opened.budget, order.cap)
     render = batch_report.row_json if order.as_json else batch_report.row_text
     _say(*_announcement(order, run, holders))
     try:
@@ -104,19 +107,26 @@ def _hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-async def _with_results(hall: Hall, caller: Caller, by_question: dict[object, Job]) -> list[Job]:
-    jobs = list(by_question.values())
+async def _find_results(hall: Hall, caller: Caller, jobs: Sequence[Job]) -> None:
     for start in range(0, len(jobs), KEYS_A_CALL):
         some = jobs[start : start + KEYS_A_CALL]
         results = await hall.batches.results(caller, [job.key for job in some])
         for job in some:
             job.result = results.get(job.key)
-    return jobs
+
+
+def _keyed_apart(jobs: Sequence[Job]) -> list[Job]:
+    """A council goes on in the folder where it began, so one that began in the project is kept only if it finished."""
+    unfinished = [job for job in jobs if not (job.result and job.result.finished)]
+    for job in unfinished:
+        job.key = KEY_PREFIX + _hash(job.key, "in an empty folder")
+    return unfinished
 
 
 async def _out_of_sight(caller: Caller, order: Order, holders: Sequence[Holder]) -> Caller:
     """An agent CLI reads the project, where it could find the truths. Then members get an empty folder instead."""
-    inside = str(order.path) == "-" or order.path.resolve().is_relative_to(Path(caller.folder).resolve())
+    piped = str(order.path) == "-" or not order.path.is_file()  # and so may come from any file
+    inside = piped or order.path.resolve().is_relative_to(Path(caller.folder).resolve())
     if caller.folder and inside and any(row.truth for row in order.batch.rows):
         for holder in holders:
             if not holder.shared and (await load_member(holder.member)).profile.reads_files:
