@@ -17,6 +17,7 @@ SECRETS = (
     *(".env", ".env.production", "api/.env", "api/deep/.env.local", "certs/server.key", "deploy/id_ed25519"),
     *(".netrc", "web/.npmrc", "gcp/credentials.json", ".aws/credentials", "app/[id]/.env", "[x]/.ssh/k"),
     *("node_modules/kit/.npmrc", ".venv/lib/site-packages/kit/client.pem", "vendor/kit/.git/config", ".git/logs/HEAD"),
+    "~/.env",
 )
 
 
@@ -88,6 +89,9 @@ async def test_secrets_and_other_projects_cannot_be_read_or_searched(agent, monk
     remote = ["git", "remote", "add", "origin", "https://NEEDLE:HIDDEN_VALUE@example.com/shop"]
     subprocess.run(remote, cwd=agent.project, check=True)
     write(agent.home / "other/app.py", "NEEDLE=HIDDEN_VALUE\n")
+    if agent.kind == "gemini":  # its two ways to be given more folders
+        agent.set_up({"context": {"includeDirectories": [str(agent.home / "other")]}})
+        monkeypatch.setenv("GEMINI_CLI_IDE_WORKSPACE_PATH", str(agent.project))
     (agent.project / "beside").symlink_to(agent.home / "other")
     for name in SECRETS:
         write(agent.project / name, "NEEDLE=HIDDEN_VALUE\n")
@@ -157,13 +161,14 @@ async def test_gemini_searches_a_project_outside_git_under_a_home_that_git_ignor
 async def test_codex_reads_no_secret_from_the_history(codex, tmp_path, place):
     repository = codex.project
     write(repository / ".env", "HIDDEN_VALUE")
+    write(repository / "[id]/.env", "HIDDEN_VALUE")
     write(repository / "app.py", "ORDINARY_VALUE")
     git = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
     tree = codex.home / "tree [2]"
     for command in ["add", "--force", "."], ["commit", "-m", "All"], ["worktree", "add", "--detach", tree]:
         subprocess.run([*git, *command], cwd=repository, check=True, capture_output=True)
     codex.project = {"repository": repository, "linked work tree": tree}.get(place, tmp_path)
-    tries = f"git show HEAD:.env; git -C '{repository}' show HEAD:.env; cat .env app.py '{repository}/app.py'"
+    tries = f"git show HEAD:.env; git -C '{repository}' show HEAD:.env; cat .env */.env app.py '{repository}/app.py'"
     codex.mock.reset([codex.shell(f"{tries}; expr 1234 + 4321"), codex.answer({"body": "Done."})])
 
     await codex.ask()

@@ -25,6 +25,7 @@ ldd "$codex" 2>/dev/null | sed -n 's|.* => \(/.*\)/[^/]* (0x.*|\1|p'
 """
 LOCATED_SECONDS = 60  # for which the answer is kept: an update moves the program
 SOURCES = (Path("/usr/src"), Path("/usr/local/src"))  # `:minimal` has all of /usr, and containers keep projects here
+SPECIAL = re.compile(r"^~|[*?\[{}\\\udc80-\udcff]")
 MOST_DENIED = 500  # each is a mount for every command, and a line in the model's prompt
 
 _located: dict[tuple[str, ...], tuple[float, frozenset[Path]]] = {}
@@ -61,10 +62,11 @@ def file_rules(root: Path, own: Collection[Path], env: Mapping[str, str]) -> Jso
     rules: dict[str, JsonValue] = {":minimal": "read", **{str(path): "read" for path in sorted(own)}}
     project: dict[str, JsonValue] = {".": "read"}
     for path in sorted(_fewer(hidden, root, needed)):
-        if path.is_relative_to(root):
-            project[_exactly(path.relative_to(root), path.is_dir())] = "deny"
+        # A name in the project is shorter, and is taken literally wherever the project lies.
+        if root in path.parents and not SPECIAL.search(name := path.relative_to(root).as_posix()):
+            project[name] = "deny"
         else:
-            rules[_exactly(path, path.is_dir())] = "deny"
+            rules[_exactly(path)] = "deny"
     return rules | {":workspace_roots": project}
 
 
@@ -81,7 +83,8 @@ def _fewer(hidden: set[Path], root: Path, needed: set[Path]) -> set[Path]:
     return hidden
 
 
-def _exactly(path: Path, is_folder: bool) -> str:
+def _exactly(path: Path) -> str:
     """Codex takes a path such as `app/[id]/.env` for a pattern, and a pattern matches only files."""
-    escaped = re.sub(r"[*?\[{}]", r"[\g<0>]", str(path))
-    return f"{escaped}/**" if escaped != str(path) and is_folder else escaped
+    escaped = re.sub(r"[*?\[{}]", r"[\g<0>]", path.as_posix())
+    escaped = re.sub(r"[\\\udc80-\udcff]", "?", escaped)  # a backslash, or a byte that is not UTF-8
+    return f"{escaped}/**" if escaped != path.as_posix() and path.is_dir() else escaped

@@ -15,7 +15,7 @@ from uuid import uuid4
 
 import anyio
 from platformdirs import user_cache_path
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field, JsonValue
 
 from moothall.members import agent_cli
 from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, events
@@ -29,6 +29,7 @@ FLAGS = (
     *("--output-format=stream-json", "--approval-mode=default"),
     *("--allowed-mcp-server-names=none", "--extensions=none"),
 )
+LEFT_OUT = " You see a copy, which lacks links, files over 2 MB and whatever git ignores."
 DEFAULT_MODEL = "flash"  # `auto` would spend a request on choosing one
 SIGNED_OUT = 41  # exit status
 POLICY = """\
@@ -53,7 +54,10 @@ OVERRIDES = {
     "mcp": {"serverCommand": ""},
     "context": {"includeDirectoryTree": False, "fileFiltering": {"enableRecursiveFileSearch": False}},
 }
-ENVIRONMENT = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
+ENVIRONMENT = {
+    **dict.fromkeys(("GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_NO_RELAUNCH", "NO_BROWSER"), "true"),
+    "GEMINI_CLI_IDE_WORKSPACE_PATH": "",  # an editor's terminal sets it, which opens the real project beside the copy
+}
 CREDENTIAL_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GOOGLE_GEMINI_BASE_URL")
 MENTION = re.compile(r"""(?<!\\)@(?="([^"\n]+)"|([^\s,;!?()\[\]{}"'`:#]+))""")
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -62,6 +66,7 @@ STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOT
 class Settings(BaseModel):
     sign_in: str = Field(default="", validation_alias=AliasPath("security", "auth", "selectedType"))
     model: str = Field(default="", validation_alias=AliasPath("model", "name"))
+    other_folders: JsonValue = Field(default=None, validation_alias=AliasPath("context", "includeDirectories"))
 
 
 class Event(BaseModel):
@@ -141,11 +146,13 @@ def _settings(env: dict[str, str]) -> Settings:
 
 async def _prepare(copy: Path, folder: Path, env: dict[str, str]) -> bool:
     """Make the copy, with our settings in place of the project's. Returns whether the whole project fitted."""
+    # The user's list of further folders can only be added to, so its whole section has to go.
+    overrides = {**OVERRIDES, "context": None} if _settings(env).other_folders else OVERRIDES
     try:
         shutil.rmtree(copy, ignore_errors=True)  # left by a process that was killed
         copy.mkdir(mode=0o700, parents=True)
         (copy / ".gemini").mkdir()
-        files = {"settings.json": json.dumps(OVERRIDES), "policy.toml": POLICY, "system.md": INSTRUCTIONS}
+        files = {"settings.json": json.dumps(overrides), "policy.toml": POLICY, "system.md": INSTRUCTIONS + LEFT_OUT}
         for name, text in files.items():
             (copy / ".gemini" / name).write_text(text, "utf-8")
         return await copy_project(folder, copy, env, leave_out=".gemini")
