@@ -183,14 +183,14 @@ def test_the_budget_of_a_question_is_not_renewed_by_running_again(panel):
 
 def test_dollars_are_capped_and_a_member_with_no_credit_stops_the_run(panel):
     panel.write(*(f"q{number}: {AGREED}" for number in range(6)))
-    panel.flags = ["--member", "paid", "--jobs", "1"]
+    panel.flags = ["--member", "paid"]
     with VendorServer() as server:
         server.script(*[Say('{"body": "So.", "position": "4"}', cost=0.25)] * 2, Error(402, "Pay."))
         panel.home.api_member("paid", server, "openrouter", "some/model")
         cost = panel.run("--total-cost 0.5", code=3)[1]["members"][0]["cost"]
         assert (cost["calls"], cost["input_tokens"], cost["dollars"]) == (2, 200, 0.5)
 
-        rows, summary, _ = panel.run(code=1)
+        rows, summary, _ = panel.run("--jobs 1", code=1)
     assert [row["state"] for row in rows[1:]] == ["decided", "failed", "not_asked", "not_asked", "not_asked"]
     assert "no_credit" in summary["stopped"] and len(server.requests) == 3
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from moothall.cli.batch_file import MOST_ROWS, Row, read_batch
+from moothall.cli.batch_file import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, Row, read_batch
 from moothall.rules.refusal import Refusal
 
 ROWS = [Row(0, "1", 'Sum,\n"please"?', (), "", "0"), Row(0, "2", "Café?", ("3.1", "3.10"), "", "3.10")]
@@ -44,6 +44,15 @@ def test_each_form_gives_the_same_rows(read, text):
     assert [replace(row, line=0) for row in read(text).rows] == ROWS
 
 
+def test_a_file_at_every_limit_is_read_and_one_byte_more_is_not(read):
+    largest = {"question": "q" * 64_000, "context": "c" * 256_000, "truth": "t" * 300}
+    text = json.dumps(largest | dict.fromkeys(range(MOST_COLUMNS - 3))) + '\n{"question": "A?"}' * (MOST_ROWS - 1)
+
+    assert len(read(text.ljust(MOST_BYTES)).rows) == MOST_ROWS
+    with pytest.raises(Refusal, match="over 32 MB"):
+        read(text.ljust(MOST_BYTES + 1))
+
+
 def test_a_row_knows_its_line_and_unused_columns_are_named(read):
     assert [row.line for row in read(CSV).rows] == [2, 4]
     batch = read(json.dumps([{"question": "A?", "why": "So."}, {"question": "B?", "truth": False}], indent=1))
@@ -65,6 +74,11 @@ def test_a_row_knows_its_line_and_unused_columns_are_named(read):
         ("question,truth\nA?,1\nA?,2\n", "Line 3: Line 2 has the same question"),
         pytest.param("question\n" + "x" * 200_000, "Line 2: The question has 200,000 characters", id="long"),
         pytest.param("question\n" + "A?\n" * (MOST_ROWS + 1), "at most 10,000 rows", id="many"),
+        pytest.param(json.dumps(dict.fromkeys(range(MOST_COLUMNS + 1))), "at most 1,000 columns", id="wide"),
+        pytest.param(json.dumps({"question": "q" * 64_001}), "limit is 64,000", id="question"),
+        pytest.param(json.dumps({"question": "q", "context": "c" * 256_001}), "limit is 256,000", id="context"),
+        pytest.param(json.dumps({"question": "q", "truth": "t" * 301}), "limit is 300", id="truth"),
+        pytest.param("question,options\nA?," + "a|" * 100_000, "Line 2: .*options", id="options"),
         pytest.param('{"question": ' + "[" * 100_000, "nested too deeply", id="deep"),
         ('{"question": "A?"}\n{"question": B}\n', "Line 2: That is not JSON"),
         ('[{"question": "A?"},\n', "Line 2: That is not JSON"),

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from moothall.rules.text import fold, listed, quoted
 
 MOST_BYTES = 32 * 2**20
 MOST_ROWS = 10_000
+MOST_COLUMNS = 1_000
 MOST_FAULTS = 10  # that one message lists
 
 _NAMES = {
@@ -58,9 +59,13 @@ def read_batch(path: Path, options: Sequence[str]) -> Batch:
     """`options` are those of rows that have none."""
     usual, text = council.check_options(options), read_text(path, may_be_empty=True, most=MOST_BYTES)
     rows, faults, unused = list[Row](), list[Refusal](), dict[str, None]()
+    columns = set[str]()
     for number, record in enumerate(records(text, _is_header) if text.strip() else (), 1):
         if number > MOST_ROWS:
             raise at_line(record.line, f"A batch takes at most {MOST_ROWS:,} rows.", "Split the file.")
+        columns.update(name for name, _ in record.values)
+        if len(columns) > MOST_COLUMNS:
+            raise at_line(record.line, f"A batch takes at most {MOST_COLUMNS:,} columns.", "Remove some.")
         unused |= dict.fromkeys(name for name, value in record.values if value and not _field(name))
         try:
             rows.append(_row(record, number, usual))
@@ -79,7 +84,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
 
 
-@lru_cache(1_000)
+@lru_cache(MOST_COLUMNS)
 def _field(name: str) -> str:
     plain = _plain(name)
     known = next((field for field, others in _NAMES.items() if plain in (field, *others)), "")
@@ -91,6 +96,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _row(record: Record, number: int, usual: tuple[str, ...]) -> Row:
+    record = replace(record, values=tuple(each for each in record.values if _field(each[0])))
     question, context, truth, id = (_text(_value(record, f), f) for f in ("question", "context", "truth", "id"))
     if not question:
         raise Refusal("bad_file", "It has no question.", "Give it one, or remove it.")
@@ -124,6 +130,7 @@ def _options(record: Record) -> tuple[str, ...]:
     if isinstance(given, tuple):
         raise Refusal("bad_file", "Its options are an object.", 'Give a list, such as ["yes", "no"].')
     written = given if isinstance(given, list) else _split(_text(given, "options"))
+    limits.check_count("options", len(written), limits.OPTIONS)  # before the work on each
     columns = (_text(value, "option") for name, value in record.values if _field(name) == "option")
     return council.check_options([_text(each, "option") for each in written] or list(filter(None, columns)))
 

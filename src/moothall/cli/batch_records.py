@@ -14,6 +14,7 @@ from moothall.rules.text import counted
 
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 20  # that may stand above a header
+TITLE_CHARACTERS = 2**20  # of those and the header
 _FENCED = re.compile(r"(\s*)```\w*(\n.*)\n```", re.DOTALL)
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 
@@ -69,7 +70,7 @@ def _csv_records(text: str, delimiter: str, first: int, header: list[str]) -> It
     for line, cells in _rows(text, delimiter):
         if line <= first or cells == header:
             continue
-        if any(cell.strip() for cell in cells[len(header) :]):
+        if "".join(cells[len(header) :]).strip():
             problem = f"It has {len(cells)} cells, and the header has {counted(len(header), 'column')}."
             raise at_line(line, problem, f"Put double quotes around a cell that holds {delimiter!r}.")
         yield Record(line, tuple(zip(header, cells, strict=False)), decimal_comma=delimiter == ";")
@@ -77,7 +78,7 @@ def _csv_records(text: str, delimiter: str, first: int, header: list[str]) -> It
 
 def _header(text: str, is_header: IsHeader) -> tuple[str, int, list[str]] | None:
     """The delimiter, line and cells of the header: the widest reading of the first rows that makes one."""
-    found = []
+    found, text = [], text[:TITLE_CHARACTERS]
     for delimiter in DELIMITERS:
         with suppress(Refusal):
             for line, cells in islice(_rows(text, delimiter), TITLE_ROWS):
@@ -91,7 +92,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if cells and "".join(cells).strip():
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

@@ -58,6 +58,8 @@ class Run:
         self.calls = sum(job.result.calls for job in jobs if job.result)
         self.cost = sum(job.result.cost for job in jobs if job.result)
         self.promised = 0  # calls that running councils may yet make
+        self._running = 0
+        self._dearest: float | None = None  # of the councils that have ended since this start
         self.outage = self.capped = ""  # why no more are begun
         self._failing = Counter[str]()
         self._one_ended, self._queue = anyio.Event(), anyio.Lock()
@@ -82,7 +84,8 @@ class Run:
             try:
                 await self._ask(job, budget)
             finally:
-                self.promised -= budget.max_calls
+                self.promised, self._running = self.promised - budget.max_calls, self._running - 1
+                self._dearest = max(self._dearest or 0, job.result.cost if job.result else 0)
                 self._one_ended.set()
         if job.truth and job.result and job.result.finished and job.result.mark != job.truth:
             await self.hall.tracks.mark(self.caller, job.result.room, job.truth)
@@ -98,7 +101,7 @@ class Run:
     async def _promise(self, wanted: Budget) -> Budget | None:
         """A share of the cap. Near its end councils go one at a time, so that at most one is cut short."""
         most = math.inf if self.cap.calls is None else self.cap.calls
-        while self.promised and self.calls + self.promised + wanted.max_calls > most:
+        while self._running and (self.calls + self.promised + wanted.max_calls > most or self._is_near_cost_cap()):
             self._one_ended = anyio.Event()
             await self._one_ended.wait()
         if self.cap.calls is not None and self.calls >= self.cap.calls:
@@ -110,8 +113,14 @@ class Run:
         costs = [wanted.max_cost, None if self.cap.cost is None else self.cap.cost - self.cost]
         cost = min((each for each in costs if each is not None), default=None)
         budget = Budget(int(min(wanted.max_calls, most - self.calls)), cost, wanted.timeout)
-        self.promised += budget.max_calls
+        self.promised, self._running = self.promised + budget.max_calls, self._running + 1
         return budget
+
+    def _is_near_cost_cap(self) -> bool:
+        """Whether one more council might pass it. Until one has ended, nothing says what they cost."""
+        if self.cap.cost is None:
+            return False
+        return self._dearest is None or self.cost + (self._running + 1) * self._dearest > self.cap.cost
 
     async def _ask(self, job: Job, budget: Budget) -> None:
         plan, retry = await job.plan(), bool(job.result and job.result.state == "failed")
