@@ -2,7 +2,9 @@
 
 import re
 import signal
+import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -53,6 +55,17 @@ def test_a_caller_behind_a_proxy_runs_no_member(served):
     member = home.member("mine")
     assert "no_key" in post(url, "room_create", {"x-forwarded-for": "192.0.2.1"}, topic="T", seats=["a", "b=mine"]).text
     assert member.requests == []
+
+
+def test_a_proxy_that_is_known_only_by_its_old_protocol_does_not_pass_for_this_machine(served):
+    address = urlsplit(served[1])
+
+    def status_line(version):
+        with socket.create_connection((address.hostname, address.port), timeout=30) as connection:
+            connection.sendall(f"GET / HTTP/{version}\r\nHost: {address.netloc}\r\n\r\n".encode())
+            return connection.recv(12)
+
+    assert (status_line("1.0"), status_line("1.1")) == (b"HTTP/1.1 421", b"HTTP/1.1 200")
 
 
 async def test_a_waiter_whose_connection_drops_swallows_nothing(served):

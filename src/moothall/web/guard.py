@@ -32,14 +32,17 @@ class Guard:
         self.app, self.loopback_only = app, loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._check(scope["path"], Headers(scope=scope))
+        refusal = self._check(scope)
         await (refusal_reply(scope["path"], refusal) if refusal else self.app)(scope, receive, send)
 
-    def _check(self, path: str, headers: Headers) -> Refusal | None:
+    def _check(self, scope: Scope) -> Refusal | None:
+        path, headers = scope["path"], Headers(scope=scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if self.loopback_only and not _names_loopback(host):
             fix = "Use 127.0.0.1 or localhost; behind a proxy, serve it with --auth."
             return Refusal("bad_host", "This hall answers only to its loopback address.", fix)
+        if self.loopback_only and scope["http_version"] == "1.0":  # all that marks a bare `proxy_pass` of most nginx
+            return Refusal("bad_host", "That came by HTTP/1.0, as from a proxy.", "Behind one, serve it with --auth.")
         if origin is not None and origin.lower().partition("://")[2] != host:
             return Refusal("bad_origin", "Another site's page may not call this hall.", "Use an MCP client.")
         length = headers.get("content-length", "")
