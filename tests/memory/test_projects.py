@@ -65,3 +65,16 @@ async def test_a_deleted_guide_leaves_no_copy_in_a_review(home):
     assert "zebrafrog" in member.prompts[0]
     home.run("guide", "delete", "logging", "--yes")
     assert not any(b"zebrafrog" in file.read_bytes() for file in home.database.parent.glob("moothall.db*"))
+
+
+def test_a_home_folder_that_is_a_repository_does_not_open_its_other_projects(home):
+    home.repository(".", "https://example.com/ada/dotfiles")
+    member = home.member("mine")
+    for name in ("project/plan.txt", "diary.txt"):
+        (home.folder / name).write_text("Retry three times.")
+
+    home.run("ask", "Sound?", "--member", "mine", "--file", "plan.txt")
+    refused = home.run("ask", "Sound?", "--member", "mine", "--file", str(home.folder / "diary.txt"), code=1)
+
+    assert "outside" in refused.stderr
+    assert len(member.requests) == 1

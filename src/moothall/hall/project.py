@@ -20,7 +20,8 @@ def local_caller(folder: Path, *, person: bool = False) -> Caller:
     remotes = _answer(folder, "config", "--get-regexp", r"^remote\..*\.url$") if root else ""
     urls = dict(line.partition(" ")[::2] for line in remotes.splitlines())
     url = urls.get("remote.origin.url") or next(iter(urls.values()), "")
-    return Caller(getpass.getuser(), remote_name(url) or root, root or _readable(folder), Holder(person=person))
+    readable = _readable(Path(root or folder)) or _readable(folder)
+    return Caller(getpass.getuser(), remote_name(url) or root, readable, Holder(person=person))
 
 
 def servers_caller() -> Caller:
@@ -36,8 +37,8 @@ def remote_name(url: str) -> str:
 
 
 def _readable(folder: Path) -> str:
-    """Desktop clients start their servers in the root or home folder, which is no project to show a model."""
-    return "" if folder == Path.home() or folder == folder.parent else str(folder)
+    """The root or home folder is no project to show a model, though clients start there, and it may be a repository."""
+    return "" if folder.resolve() in (Path.home().resolve(), folder.resolve().parent) else str(folder)
 
 
 def _answer(folder: Path, *arguments: str) -> str:
