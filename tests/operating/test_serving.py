@@ -43,12 +43,15 @@ async def test_retention_takes_idle_rooms_and_leftovers_and_gives_their_bytes_ba
         note = (await ada.hall.memory.remember(ada.caller, "Deploy on Mondays.")).decision.source
         await ada.hall.windows.note(ada.caller, "A xylophone again.")
         (recent, *_), (driven, *_) = await ada.open("Queues"), await ada.open("Logs")
+        abandoned, *_ = await ada.open("Tabs")  # its member has answered, and its agent never came back
+        heads = {driven: (await ada.hall.summary(ada.caller, driven)).room.head, abandoned: 1}
     session = {"email": "ada@example.com", "label": "", "created_at": 0}
     await execute(
         home,
         update(schema.rooms).values(active_at=now - 31 * DAY),
         update(schema.rooms).filter_by(id=recent).values(active_at=now - 29 * DAY),
-        update(schema.rooms).filter_by(id=driven).values(lease_until=now + DAY),
+        update(schema.rooms).where(schema.rooms.c.id.in_((driven, abandoned))).values(lease_until=now + DAY),
+        *(insert(schema.calls).values(room=id, entry=head, member="m") for id, head in heads.items()),
         update(schema.activity).values(at=now - 31 * DAY),
         *(
             insert(schema.keys).values(hash=id, id=id, expires_at=at, **session)
@@ -62,7 +65,7 @@ async def test_retention_takes_idle_rooms_and_leftovers_and_gives_their_bytes_ba
 
     home.env |= {"MOOTHALL_RETENTION_DAYS": "30", "MOOTHALL_LOG": "text"}
     with home.serve(stderr=subprocess.PIPE) as server:
-        assert "Deleted 1 room, idle for over 30 days." in server.stderr.readline()
+        assert "Deleted 2 rooms, idle for over 30 days." in server.stderr.readline()
         get(server, "/healthz")
         assert 'info request method="GET" route="/healthz" status=200' in server.stderr.readline()
 

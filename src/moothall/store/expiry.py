@@ -1,8 +1,8 @@
 """Finding and deleting what has outlived a retention period."""
 
-from sqlalchemy import Connection, delete, func, or_, select
+from sqlalchemy import Connection, delete, exists, func, or_, select
 
-from moothall.store.schema import activity, invites, keys, rooms
+from moothall.store.schema import activity, calls, invites, keys, rooms
 
 
 def last_active(connection: Connection) -> float | None:
@@ -11,9 +11,10 @@ def last_active(connection: Connection) -> float | None:
 
 
 def idle_rooms(connection: Connection, since: float, now: float, most: int) -> list[str]:
-    """Those with no entry since a moment, and no member at work."""
+    """Those with no entry since a moment, and no member at work. A driver also holds its lease while it waits."""
     undriven = or_(rooms.c.lease_until.is_(None), rooms.c.lease_until < now)
-    query = select(rooms.c.id).where(rooms.c.active_at < since, undriven)
+    asked = exists().where(calls.c.room == rooms.c.id, calls.c.entry >= rooms.c.head)
+    query = select(rooms.c.id).where(rooms.c.active_at < since, undriven | ~asked)
     return list(connection.scalars(query.order_by(rooms.c.active_at).limit(most)))
 
 
