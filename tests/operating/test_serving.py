@@ -126,6 +126,23 @@ def test_a_bad_setting_is_refused(home, settings, said):
     assert said in home.run("serve", "--port", 0, code=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OTEL_EXPORTER_OTLP_HEADERS", "team=shop,Authorization: Bearer xylophone"),
+        ("OTEL_EXPORTER_OTLP_METRICS_HEADERS", "xylophone"),
+        ("OTEL_METRIC_EXPORT_INTERVAL", "0"),
+    ],
+)
+def test_a_setting_that_opentelemetry_cannot_use_is_refused_and_a_header_is_not_shown(home, name, value):
+    from tests.operating.collector import Collector
+
+    with Collector() as collector:
+        home.env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, name: value}
+        told = home.run("serve", "--port", 0, code=1).stderr
+    assert "bad_setting" in told and "xylophone" not in told and (name in told or "interval" in told)
+
+
 def test_an_endpoint_without_the_extra_is_refused(home):
     from tests.operating.collector import Collector
 

@@ -53,8 +53,8 @@ class Team:
 
 
 @contextmanager
-def team_hall(home, *arguments, **settings):
+def team_hall(home, *arguments, stderr=None, **settings):
     """Settings are `MOOTHALL_…` variables, in lower case."""
     home.env |= {f"MOOTHALL_{name.upper()}": str(value) for name, value in settings.items()}
-    with home.serve("--auth", *arguments) as server:
+    with home.serve("--auth", *arguments, stderr=stderr) as server:
         yield Team(home, server)

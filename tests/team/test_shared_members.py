@@ -27,7 +27,7 @@ def shared_hall(tmp_path_factory):
         home.api_member("fast", vendor, shared=True)
         home.api_member("private", vendor)
         mine = home.member("mine")
-        with team_hall(home, shared_calls_a_day=3) as team:
+        with (home.folder / "log").open("w") as log, team_hall(home, shared_calls_a_day=3, stderr=log) as team:
             team.vendor, team.mine = vendor, mine
             yield team
 
@@ -83,6 +83,17 @@ async def test_a_shared_members_failure_tells_its_cause_and_not_the_operators_ac
         failed = await window.call("council_ask", question="Is it safe?", wait=50)
     assert failed.state == "failed" and "no credit" in failed
     assert "acme" not in failed and "127.0.0.1" not in failed
+
+
+@pytest.mark.parametrize(
+    "echo", ['"a xylophone"', "'Ada's xylophone'", "`xylophone`", "“xylophone”", '"body": "' + "xylophone " * 99 + '"']
+)
+async def test_the_log_gets_why_a_shared_member_failed_and_not_what_its_vendor_quotes(team, echo):
+    team.vendor.answer = lambda _: Error(400, f"It can't take {echo}")
+    async with team.user("ada").window() as window:
+        room = (await window.call("council_ask", question="Is it safe?", wait=50)).room
+    [line] = (line for line in (team.home.folder / "log").read_text().splitlines() if room in line)
+    assert "400: It can't take" in line and "xylo" not in line
 
 
 def test_an_imported_room_cannot_call_a_private_member_shared(team, tmp_path):

@@ -14,7 +14,8 @@ from moothall.rules.refusal import Fault, Refusal
 from moothall.rules.text import visible
 
 Style = Literal["json", "text"]
-_QUOTED_OR_SECRET = re.compile(r'".*"|\b(?:mh|seat|inv)_[A-Za-z0-9]{10,}', re.DOTALL)
+# From the first quotation mark on, since a text that was shortened may have lost the closing one.
+_QUOTED_OR_SECRET = re.compile(r"""(?:["`\u201c\u2018]|(?<!\w)').*|\b(?:mh|seat|inv)_[A-Za-z0-9]{10,}""", re.DOTALL)
 
 logger = logging.getLogger(__name__)
 
