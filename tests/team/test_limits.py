@@ -30,13 +30,20 @@ async def test_keys(hall):
     await fills_up(limits.KEYS, lambda _: hall.accounts.create_key(THE_HALL, "bo@example.com"))
 
 
-async def test_a_user_with_every_project_can_still_search_them_all(hall):
+async def test_a_user_with_every_project_can_still_search_them_all_and_gets_back_the_place_of_an_emptied_one(hall):
     def remember(number):
         return hall.memory.remember(replace(ADA, project=f"{ADA.user}:p{number}"), f"Timeout number{number}.")
 
     await fills_up(limits.PROJECTS, remember)
     (hit,) = await hall.memory.recall(ADA, "number7")
     assert hit.decision.project == f"{ADA.user}:p7" and await hall.rooms(ADA) == []
+
+    await hall.projects.share(replace(ADA, project=f"{ADA.user}:p8"), "bo@example.com")
+    for emptied in (hit, *await hall.memory.recall(ADA, "number8")):
+        await hall.memory.forget(ADA, emptied.decision.source)
+    await fills_up(limits.PROJECTS, lambda number: remember(number + 1), held=limits.PROJECTS - 1)
+    names = {each.id.partition(":")[2] for each in await hall.projects.listing(ADA)}
+    assert names == {f"p{number}" for number in range(limits.PROJECTS + 1)} - {"p7"}
 
 
 async def test_people(hall):

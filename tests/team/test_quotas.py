@@ -82,3 +82,11 @@ async def test_requests_of_every_kind_count_against_one_rate(replicas):
     assert len(refused) == 14 and {reply.status_code for reply in refused} == {429}
     assert all(0 < int(reply.headers["retry-after"]) <= 60 for reply in refused)
     assert re.match(r"over_rate: .* 10 requests a minute .* resets in \d+ s", told)
+
+
+def test_a_key_that_is_spending_the_rate_can_still_be_revoked(home):
+    with team_hall(home, requests_a_minute=0) as team:
+        ada = team.user("ada")
+        ada.home.project = ada.home.repository("shop", "git@example.com:team/shop.git")
+        assert "over_rate" in ada.home.run("rooms", code=1).stderr
+        assert "is revoked" in ada.home.run("keys", "revoke", ada.key).stdout

@@ -41,8 +41,17 @@ def may_read(connection: Connection, caller: Caller, room_id: str, project: str)
 def enter(connection: Connection, caller: Caller, project: str) -> None:
     """A project of the caller's own exists from the first thing that is stored in it."""
     if owner_of(project) == caller.user and name_of(project) and not people.belongs(connection, caller.user, project):
-        limits.check_count("projects", len(people.projects_of(connection, caller.user)) + 1, limits.PROJECTS)
+        make_way(connection, caller, people.projects_of(connection, caller.user))
         people.add(connection, Person(caller.user, project, joined=True))
+
+
+def make_way(connection: Connection, caller: Caller, held: list[str]) -> None:
+    """For one more project. At the limit, those of the caller's own that are of no more use go."""
+    if len(held) >= limits.PROJECTS:
+        own = [each for each in held if owner_of(each) == caller.user]
+        if len(held) - people.drop_unused(connection, caller.user, own) >= limits.PROJECTS:
+            fix = "Leave one, or delete all the rooms, guides and notes of one that you share with nobody."
+            raise Refusal("too_many", f"You have {len(held):,} projects; the limit is {limits.PROJECTS:,}.", fix)
 
 
 def is_operator(caller: Caller) -> bool:

@@ -124,9 +124,9 @@ class Accounts(Service):
         whose = None if not email and access.is_operator(caller) else _subject(caller, email or caller.user)
         return await self._ledger.read(lambda connection: accounts.keys_of(connection, whose))
 
-    @call()
+    @call(counted=False)
     async def revoke(self, caller: Caller, key: str) -> Key:
-        """By its id, or by the key itself."""
+        """By its id, or by the key itself. Whoever has a leaked one cannot prevent this by spending its user's rate."""
 
         def work(transaction: Transaction) -> Key:
             whose = None if access.is_operator(caller) else _subject(caller, caller.user)

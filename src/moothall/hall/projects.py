@@ -66,9 +66,12 @@ class Projects(Service):
     async def who(self, caller: Caller) -> Caller:
         return caller
 
-    @call(repeatable=True)
+    @call(repeatable=True, counted=False)
     async def rename(self, caller: Caller, old_name: str) -> None:
-        """Move what the caller made under an old name into its project, unless others would see it there."""
+        """Move what the caller made under an old name into its project, unless others would see it there.
+
+        Every command asks for this, so it counts as a request only when there is something to move.
+        """
         old = owned(caller.user, old_name) if caller.signed_in else old_name
 
         def is_wanted(connection: Connection) -> bool:
@@ -77,6 +80,8 @@ class Projects(Service):
             return private and projects.holds_anything(connection, old)
 
         def work(transaction: Transaction) -> None:
+            if caller.signed_in:
+                transaction.quotas.take(transaction.connection, caller.user, "requests", transaction.now)
             access.enter(transaction.connection, caller, caller.project)
             moving.move(transaction, old, caller.project)
 
@@ -119,7 +124,7 @@ class Projects(Service):
             if project not in (each.project for each in places):
                 raise _no_place(project)
             joined = [each.project for each in places if each.joined and each.project != project]
-            limits.check_count("projects", len(joined) + 1, limits.PROJECTS)
+            access.make_way(transaction.connection, caller, joined)
             for other in joined:
                 if owner_of(other) != caller.user and name_of(other) == name_of(project):
                     problem = f"You have joined another project of that name, {one_line(other)}."

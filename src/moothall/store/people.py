@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, or_, select, update
 
 from moothall.rules.text import fold
 from moothall.store.columns import check_fits
-from moothall.store.locking import upsert
-from moothall.store.schema import invites, people, rooms
+from moothall.store.locking import lock_hall, upsert
+from moothall.store.schema import guides, invites, memories, people, rooms
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,18 @@ def remove(connection: Connection, email: str, project: str) -> bool:
         in_project = invites.c.room.in_(select(rooms.c.id).where(rooms.c.project == project))
         connection.execute(delete(invites).where(in_project, or_(invites.c.guest == email, invites.c.guest.is_(None))))
     return joined is not None
+
+
+def drop_unused(connection: Connection, email: str, projects: list[str]) -> int:
+    """Take someone out of those of these projects that hold nothing and nobody else, and say how many they were."""
+    other = people.alias()
+    shared = exists().where(other.c.project == people.c.project, other.c.email != email)
+    empty = (~exists().where(table.c.project == people.c.project) for table in (rooms, guides, memories))
+    unused = people.c.email == email, people.c.project.in_(projects), ~shared, *empty
+    if connection.scalar(select(people.c.project).where(*unused).limit(1)) is None:
+        return 0
+    lock_hall(connection)  # another write may be storing the first thing in one
+    return connection.execute(delete(people).where(*unused)).rowcount
 
 
 def invite(connection: Connection, invite_hash: str, room_id: str, seat: str, expires_at: float) -> None:
