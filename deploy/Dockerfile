@@ -14,7 +14,8 @@ RUN apt-get update \
  && useradd --uid 10001 --create-home moothall \
  && install -d -o moothall -g moothall -m 700 /data
 COPY --from=build /opt/moothall /opt/moothall
-ENV PATH=/opt/moothall/bin:$PATH MOOTHALL_DB=/data/moothall.db
+# SQLite's temporary files grow as large as the database, and compose.yaml keeps /tmp in memory.
+ENV PATH=/opt/moothall/bin:$PATH MOOTHALL_DB=/data/moothall.db SQLITE_TMPDIR=/data
 USER 10001
 WORKDIR /project
 VOLUME /data
