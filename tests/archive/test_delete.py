@@ -1,13 +1,14 @@
 import os
 import subprocess
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from moothall.hall import remembering
 from moothall.store import memory
 from moothall.store.database import Database
-from tests.archive.halls import rooms_in, stored_bytes
+from tests.archive.halls import Rooms, rooms_in, stored_bytes
 
 
 async def test_a_deleted_room_leaves_no_byte_while_a_server_has_the_database_open(home):
@@ -63,3 +64,21 @@ async def test_a_backup_has_no_trace_of_what_was_deleted_by_a_process_that_died_
     home.run("backup", "copy.db")
 
     assert b"xylophon" not in (home.project / "copy.db").read_bytes()
+
+
+async def test_a_guide_of_no_project_is_not_taken_for_a_users_guide_of_the_same_slug(home):
+    async with rooms_in(home) as rooms:
+        hall, operator = rooms.hall, rooms.of("")
+        await hall.accounts.create_key(rooms.caller, "ada@example.com")
+        signed_in = {"user": "ada@example.com", "project": "ada@example.com:shop", "local": False, "signed_in": True}
+        ada = Rooms(hall, replace(rooms.caller, **signed_in))
+        await operator.agree("Retries policy", "The operator retries twice.")
+        await ada.agree("Retries policy", "The retries policy is thrice.")
+        recalling, *_ = await ada.open("Retries policy for queues")
+        await hall.memory.remember(ada.caller, "No retries at all.", supersedes="retries-policy")
+
+        assert [hit.superseded_by for hit in await hall.memory.recall(operator.caller, "operator")] == [""]
+        await hall.archive.delete_guide(operator.caller, "retries-policy")
+
+        assert not (await hall.guides.find(ada.caller, "retries-policy")).in_force
+        assert "thrice" in str(await hall.transcript(ada.caller, recalling))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from moothall.rules import bearing
-from moothall.rules.projects import name_of
+from moothall.rules.projects import name_of, owner_of
 from moothall.rules.terms import MOST_IN_QUERY, telling_terms
 from moothall.store import memory, memory_index
 from moothall.store.memory import GIST, Decision
@@ -102,7 +102,10 @@ def _with_voices(connection: Connection, guide: Decision) -> Decision:
 def _successor(connection: Connection, decision: Decision, projects: Projects) -> Decision | None:
     """A note supersedes a room or guide as it was then, and not a later ending or version."""
     found = memory.superseding(connection, decision.source, projects)
-    return next(
-        (n for n in found if n.at >= decision.at and (decision.project == n.project or not name_of(decision.project))),
-        None,
-    )
+    later = (note for note in found if note.at >= decision.at)
+    return next((note for note in later if _may_supersede(note.project, decision.project)), None)
+
+
+def _may_supersede(notes: str, decisions: str) -> bool:
+    """By their projects. What has none is superseded from any project of the same owner's."""
+    return notes == decisions or (not name_of(decisions) and owner_of(notes) == owner_of(decisions))

@@ -89,7 +89,7 @@ def forget_guide(connection: Connection, guide: Guide) -> None:
 
 def forget(connection: Connection, decisions: Iterable[Decision]) -> None:
     for decision in decisions:
-        memory.erase_copies(connection, decision.source, decision.project)
+        memory.erase_copies(connection, decision.source, decision.project if decision.kind == "guide" else None)
         memory.pass_over(connection, decision)
         memory.drop(connection, decision.project, decision.source)
         if decision.kind == "note":

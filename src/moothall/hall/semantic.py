@@ -15,7 +15,7 @@ import anyio
 from moothall.rules.refusal import Fault, Refusal
 from moothall.rules.text import one_line
 from moothall.store import memory, memory_vectors
-from moothall.store.database import Database
+from moothall.store.database import Database, for_outsider
 from moothall.store.memory import Decision
 from moothall.store.projects import Projects
 
@@ -109,7 +109,8 @@ class Semantic:
 
             return Embedder(*(self.folder / name for name in FILES))
         except Exception as error:  # the runtime's errors share no narrower base
-            problem = f"The model in {self.folder} cannot be loaded: {one_line(str(error), 200)}"
+            detail = "." if for_outsider.get() else f" from {self.folder}: {one_line(str(error), 200)}"
+            problem = f"The model for recall cannot be loaded{detail}"
             raise Fault("bad_model", problem, "Run `moothall semantic --off`, then `moothall semantic`.") from error
 
     def _fetch(self) -> None:

@@ -105,7 +105,7 @@ def notes(connection: Connection, projects: Projects) -> list[Decision]:
 def pass_over(connection: Connection, gone: Decision) -> None:
     """What superseded a forgotten decision now supersedes what that one did."""
     lock_hall(connection)
-    scope = memories.c.project == gone.project if gone.project else true()
+    scope = memories.c.project == gone.project if gone.kind == "guide" else true()  # only an id is unique
     connection.execute(
         update(memories).where(memories.c.supersedes == gone.source, scope).values(supersedes=gone.supersedes)
     )
@@ -117,11 +117,12 @@ def note_copy(connection: Connection, source: str, room_id: str, entry: int) -> 
         connection.execute(insert(recollections), place)
 
 
-def erase_copies(connection: Connection, source: str, project: str = "") -> None:
+def erase_copies(connection: Connection, source: str, project: str | None = None) -> None:
     """Leave a marker in each log that holds a copy. A `project` says which guide of that slug is meant."""
     lock_hall(connection)  # a room that is opening may be making another
     query = select(recollections.c.room, recollections.c.entry).join(rooms).where(recollections.c.source == source)
-    for room_id, number in connection.execute(query.where(rooms.c.project == project) if project else query).all():
+    query = query if project is None else query.where(rooms.c.project == project)
+    for room_id, number in connection.execute(query).all():
         place = (entries.c.room == room_id) & (entries.c.number == number)
         recalled = _RECALLED.validate_json(connection.execute(select(entries.c.event).where(place)).scalar_one())
         kept = tuple(
