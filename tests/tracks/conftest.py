@@ -48,8 +48,8 @@ class Panel:
         header, *lines, _ = self.run("export").stdout.splitlines()
         text, copies = "\n".join(lines), []
         for number in range(times):
-            copies += re.sub(
-                r"room_\w\w(\w+)", rf"room_{'abcdefgh'[number // 8]}{'abcdefgh'[number % 8]}\1", text
+            copies += re.sub(  # no id that the hall makes has an o
+                r"room_\w{3}(\w+)", rf"room_o{'abcdefgh'[number // 8]}{'abcdefgh'[number % 8]}\1", text
             ).split("\n")
         file = self.folder / "copies.jsonl"
         file.write_text("\n".join((header, *copies, json.dumps({"type": "end", "lines": len(copies)}), "")))
