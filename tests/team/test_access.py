@@ -145,6 +145,7 @@ API = {
     "memory.remember": (PROJECT, {"decision": "Not so.", "supersedes": "{note}"}),
     **dict.fromkeys(("memory.get", "memory.forget"), (PROJECT, {"source": "{note}"})),
     "archive.download": (OWN, {"form": "jsonl"}),
+    "archive.traces_stay": (OWN, {}),
     "archive.upload": (OWN, {"export": EMPTY_EXPORT}),
     "archive.delete_room": (PROJECT, THE_ROOM),
     **dict.fromkeys(("archive.holding", "archive.delete_guide"), (PROJECT, THE_GUIDE)),

@@ -1,5 +1,6 @@
 """Commands that export, import, back up and delete."""
 
+import math
 import shutil
 import sys
 from dataclasses import replace
@@ -115,12 +116,20 @@ def delete(room: RoomId, yes: Yes = False, as_json: Json = False) -> None:
         known_as = "which is damaged"
     confirm(f"Delete {room}, {known_as}, for good?", yes)
     guide = with_hall(lambda hall, caller: hall.archive.delete_room(caller, room))
+    tell_of_traces()
     if as_json:
         return print_json({"room": room, "state": "deleted", "guide_kept": guide and guide.slug})
     print(f"{room} deleted")
     if guide:
         print(f"The guide that it agreed keeps its title and text. To erase those: moothall guide delete {guide.slug}")
     return None
+
+
+def tell_of_traces() -> None:
+    """After a deletion, which a hall on another machine may have yet to clear from its file."""
+    if seconds := with_hall(lambda hall, caller: hall.archive.traces_stay(caller)):
+        minutes = counted(math.ceil(seconds / 60), "minute")
+        print(f"Traces stay in the hall's database file for about {minutes}, until it is rewritten.", file=sys.stderr)
 
 
 def _print_imported(imported: "TakenIn") -> None:

@@ -99,7 +99,7 @@ class Archive(Service):
             return agreed[0] if agreed else None
 
         guide = await self._ledger.write(caller, work)
-        await self._ledger.database.scrub()
+        await self._ledger.traces.clear(caller)
         return guide
 
     @call(repeatable=True)
@@ -122,8 +122,16 @@ class Archive(Service):
             return room_ids
 
         room_ids = await self._ledger.write(caller, work)
-        await self._ledger.database.scrub()
+        await self._ledger.traces.clear(caller)
         return room_ids
+
+    @call(repeatable=True, counted=False)
+    async def traces_stay(self, caller: Caller) -> int:
+        """For how many more seconds the database file holds traces of what has been deleted."""
+        return 0 if caller.local else self._ledger.traces.seconds_left
+
+    async def keep_clear(self) -> None:
+        await self._ledger.traces.keep_clear()
 
     async def last_active(self) -> float | None:
         return await self._ledger.read(expiry.last_active)

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from moothall.hall.journal import Journal, Transaction
 from moothall.hall.leases import new_driver_id
 from moothall.hall.quotas import Quotas
+from moothall.hall.traces import Traces
 from moothall.hall.values import THE_HALL, Caller, Lease
 from moothall.hall.waiters import Waiters
 from moothall.rules.room import Room
@@ -23,6 +24,7 @@ class Ledger:
     def __init__(self, database: Database, quotas: Quotas) -> None:
         self.database, self.quotas = database, quotas
         self.waiters = Waiters()
+        self.traces = Traces(database)
         self.listeners: list[Callable[[Room], None]] = []  # told of each room that this process writes to
         self.dropped: set[str] = set()  # rooms that this process no longer runs, though their leases say so
         self._driver = new_driver_id()

@@ -106,7 +106,7 @@ class Memory(Service):
             return decision
 
         forgotten = await self._ledger.write(caller, work)
-        await self._ledger.database.scrub()
+        await self._ledger.traces.clear(caller)
         return forgotten
 
     async def bearing_on(self, caller: Caller, topic: str, guide: str) -> tuple[Recollection, ...]:

@@ -1,6 +1,6 @@
 """Keeping memory and track records in step with rooms and guides, inside the transaction that changes them.
 
-After a transaction that calls a `forget` function, await `Database.scrub`.
+After a transaction that calls a `forget` function, await `Traces.clear`.
 """
 
 from collections.abc import Iterable, Iterator

@@ -21,14 +21,19 @@ from moothall.store.schema import DETAILS, GISTS
 Connect = Callable[[], AbstractContextManager[sqlite3.Connection]]  # outside any transaction, with its faults named
 
 
+def rewrites(connection: Connection) -> bool:
+    """Whether clearing traces keeps other writes waiting."""
+    return connection.dialect.name == "sqlite"
+
+
 def note_deletion(connection: Connection) -> None:
     """Each mark is new, so that a rewrite can tell whether it has missed one."""
-    if connection.dialect.name == "sqlite":
+    if rewrites(connection):
         connection.exec_driver_sql(f"PRAGMA user_version = {random.SystemRandom().randrange(1, 2**31)}")
 
 
 def is_owed(connection: Connection) -> bool:
-    return connection.dialect.name == "sqlite" and bool(connection.exec_driver_sql("PRAGMA user_version").scalar())
+    return rewrites(connection) and bool(connection.exec_driver_sql("PRAGMA user_version").scalar())
 
 
 def scrub_copy(path: Path) -> None:

@@ -83,6 +83,7 @@ async def serve_http(
             task_group() as tasks,
         ):
             tasks.start_soon(take_over_rooms, hall)
+            tasks.start_soon(hall.archive.keep_clear)
             if days := callers.site.retention_days:
                 tasks.start_soon(expire_rooms, hall.archive, days)
             listening(address)
