@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from moothall.rules.refusal import Fault, Refusal
@@ -32,32 +32,26 @@ def ask_git(folder: Path, *arguments: str) -> bytes | None:
         )
     except OSError as error:
         raise Fault("git_failed", f"git did not start: {error.strerror}.", "Check that it is on the PATH.") from None
-    with git:
+    with git, ThreadPoolExecutor() as readers:
+        assert git.stdout and git.stderr
+        errors = readers.submit(git.stderr.read)
         try:
-            printed, errors = _output(git)
-        finally:
+            printed = _output(readers.submit(git.stdout.read, MOST_BYTES + 1))
+        except BaseException:
             git.kill()
+            raise
     if git.returncode not in (0, 1):
-        said = one_line(errors.decode(errors="replace"), 300)
+        said = one_line(errors.result().decode(errors="replace"), 300)
         raise Fault("git_failed", f"git said: {said}", "Check that git status works in the project.")
     return None if git.returncode else printed
 
 
-def _output(git: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
-    """It is measured as it comes, since the whole might not fit in memory."""
-    give_up = time.monotonic() + DEADLINE
-    while time.monotonic() < give_up:
-        try:
-            printed, errors = git.communicate(timeout=0.1)
-        except subprocess.TimeoutExpired as so_far:
-            _check_size(so_far.output or b"")
-        else:
-            _check_size(printed)
-            return printed, errors
-    raise Fault("git_failed", f"git took over {DEADLINE} s.", "Ask for less at a time.")
-
-
-def _check_size(printed: bytes) -> None:
+def _output(reading: Future[bytes]) -> bytes:
+    try:
+        printed = reading.result(DEADLINE)
+    except TimeoutError:
+        raise Fault("git_failed", f"git took over {DEADLINE} s.", "Ask for less at a time.") from None
     if len(printed) > MOST_BYTES:
         problem = f"git printed over {MOST_BYTES // 10**6} MB."
         raise Refusal("too_large", problem, "Review fewer commits at a time, or name files with no range.")
+    return printed

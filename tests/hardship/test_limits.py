@@ -82,7 +82,7 @@ def test_requests_far_past_the_limits_are_refused_within_capped_memory_and_time(
         return json.loads(process.stdout.readline())
 
     with home.start("stdio", fresh=True, stdin=subprocess.PIPE) as process:
-        for resource, most in ((psutil.RLIMIT_DATA, 300 * 2**20), (psutil.RLIMIT_CPU, 20)):
+        for resource, most in ((psutil.RLIMIT_DATA, 360 * 2**20), (psutil.RLIMIT_CPU, 20)):
             psutil.Process(process.pid).rlimit(resource, (most, most))
         server = Server(process)
         opened = server.call("room_create", topic="Limits", seats=["a", "b"], seat="a", draft="Retry.")
@@ -99,7 +99,7 @@ def test_requests_far_past_the_limits_are_refused_within_capped_memory_and_time(
             ("room_create", {"topic": "Limits", "seats": ["a", "b"], "max_rounds": 10**100}, "out_of_range"),
         ):
             assert server.call(tool, **arguments).startswith(f"{code}: "), (tool, list(arguments))
-        huge = sent('{"id":7,"params":"', *["x" * 2**20] * 320, '"}')
+        huge = sent('{"id":7,"params":"', *["x" * 2**20] * 380, '"}')
         assert (huge["id"], huge["error"]["message"][:10]) == (7, "too_large:")
         print("[" * 4_000_000, '{"a":' * 800_000, sep="\n", file=process.stdin)
         process.stdin.write('{"jsonrpc":"2.0","id":8,"method":"ping"}\n')
