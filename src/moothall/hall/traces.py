@@ -8,7 +8,7 @@ from collections.abc import Callable
 import anyio
 
 from moothall.hall.values import Caller
-from moothall.rules.refusal import Refusal
+from moothall.rules.refusal import Fault, Refusal
 from moothall.store import scrubbing
 from moothall.store.database import Database
 
@@ -33,9 +33,11 @@ class Traces:
     async def clear(self, caller: Caller) -> None:
         """Await it after a write that deletes."""
         if caller.local or not await self._database.read(scrubbing.rewrites):
-            await self._database.scrub()
-        else:
+            return await self._database.scrub()
+        try:
             await self._clear_if_due()
+        except Fault as fault:  # the deletion stands, and `keep_clear` tries again
+            logger.warning("%s", fault)
 
     async def keep_clear(self) -> None:
         """Clear what has been put off, and at first what an earlier process left."""

@@ -119,14 +119,17 @@ class SQLite:
             yield _driver(connection)
 
     def _in_turn(self, driver: sqlite3.Connection, statement: str) -> None:
-        """Another process's `scrub` holds the lock for a time that grows with the file, so the wait for it does too."""
+        """Another process's rewrite or import holds the lock for longer as the data grows, and so does the wait."""
         for waits in count(1):
             try:
                 driver.execute(statement)
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or waits * _BYTES_A_WAIT > self.path.stat().st_size:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or waits * _BYTES_A_WAIT > self._size():
                     raise
+
+    def _size(self) -> int:
+        return max(file.stat().st_size for file in (self.path, self._log) if file.exists())
 
     def _open(self) -> None:
         try:
