@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moothall.driver.answers import fields_of
 from moothall.driver.offers import Offer
@@ -11,6 +11,7 @@ from moothall.hall.values import Brief
 from moothall.members.member import Failure, Profile, Reply
 from moothall.rules.acts import Act
 from moothall.rules.entries import Reported
+from moothall.rules.frozen import frozen
 from moothall.rules.review.findings import Finding, GuideText, check
 from moothall.rules.review.merging import Group
 from moothall.rules.review.splitting import LEAST_BYTES, LEGEND, excerpt, split
@@ -22,7 +23,7 @@ FIND = Offer("find", ("findings",), ("findings",))
 REPAIR_BYTES = 400  # kept free, for saying why a reply was refused
 
 
-@dataclass(frozen=True)
+@frozen
 class ReviewSheet(Sheet):
     brief: Brief
     seat: str
@@ -109,8 +110,9 @@ def _fitting(guides: Sequence[GuideText], space: int) -> list[GuideText]:
     """Whole guides only, the shortest first: half a rule is worse than none."""
     kept = []
     for guide in sorted(guides, key=lambda each: len(each[2])):
-        if (space := space - size(_guide_text(guide))) >= 0:
-            kept.append(guide)
+        if (space := space - size(_guide_text(guide))) < 0:
+            break
+        kept.append(guide)
     return kept
 
 

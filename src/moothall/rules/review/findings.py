@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from typing import Literal, get_args
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.material import PASTED, Material, whole_file
 from moothall.rules.review.quotes import Match, Quotable
 
@@ -18,7 +20,7 @@ GuideText = tuple[str, int, str]  # slug, version (0 if it has none), text
 _CITATION = re.compile(r"\s*(?P<slug>[^:\n]*?)(?:[ @/]v/?\d+)?(?::\s*(?P<line>\d{1,9})(?:-\d+)?)?:(?P<quote>.*)", re.S)
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     file: str
     line: int
@@ -30,7 +32,7 @@ class Finding:
     guide: str = ""  # slug:line: quoted rule
 
 
-@dataclass(frozen=True)
+@frozen
 class Citation:
     guide: str
     version: int
@@ -39,7 +41,7 @@ class Citation:
     found: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where a quote was found."""
 
@@ -48,7 +50,7 @@ class Place:
     at: int  # its line in the new file, or the line that follows its removal
 
 
-@dataclass(frozen=True)
+@frozen
 class Checked:
     finding: Finding  # with its file and line corrected
     place: Place | None = None
@@ -117,7 +119,8 @@ def _endings(path: str) -> list[str]:
 
 class _Guides:
     def __init__(self, guides: Iterable[GuideText]) -> None:
-        self._guides = [(slug, version, Quotable(whole_file(slug, text))) for slug, version, text in guides]
+        self._guides = list(guides)
+        self._quotable = cache(lambda slug, text: Quotable(whole_file(slug, text)))
 
     def check(self, written: str) -> Citation | None:
         if not written.strip():
@@ -126,6 +129,6 @@ class _Guides:
         name, line, quote = (cited["slug"], int(cited["line"] or 0), cited["quote"]) if cited else ("", 0, written)
         named = [guide for guide in self._guides if guide[0].casefold() == name.casefold()]
         for slug, version, text in named or self._guides:
-            if match := text.find(quote, line):
+            if match := self._quotable(slug, text).find(quote, line):
                 return Citation(slug, version, match.first.line, quote.strip(), found=True)
         return Citation(name, named[0][1] if named else 0, line, quote.strip(), found=False)
