@@ -39,7 +39,7 @@ async def start(new: Home, _large: Home) -> AsyncIterator[Row]:
         subprocess.run([*MOOTHALL, *arguments], env=new.env, cwd=new.project, capture_output=True, check=True)
         return time.perf_counter() - began
 
-    timed("rooms")  # which makes the database
+    new.run("ask", "Retry?")  # so that there is a room to list
     runs = [
         (time_to_tools(new, ECHO), time_to_tools(new, [*MOOTHALL, "stdio"]), timed("--help"), timed("rooms"))
         for _ in range(15)

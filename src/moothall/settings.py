@@ -2,17 +2,18 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from ipaddress import IPv4Address
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from platformdirs import user_config_path, user_data_path
 
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 
 
-@dataclass(frozen=True)
+@frozen
 class Link:
     """The way to a hall on another machine."""
 

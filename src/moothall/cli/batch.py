@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,12 +23,13 @@ from moothall.hall.service import Hall
 from moothall.hall.values import Caller, Plan, Question
 from moothall.rules import limits
 from moothall.rules.entries import Budget, Holder
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted, listed, quoted, visible
 from moothall.tasks import task_group
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     """What the command line asks of a batch, besides what each council is told."""
 

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from moothall.cli.batch_records import Record, at_line, records
 from moothall.cli.options import read_text
 from moothall.rules import council, limits
+from moothall.rules.frozen import frozen
 from moothall.rules.positions import option_meant, position_key
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import fold, listed, quoted
@@ -31,7 +32,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9][0-9]{0,2},[0-9]{3}$)([0-9]+|[0-9]{1,
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     line: int
     id: str
@@ -49,7 +50,7 @@ class Row:
         return position_key(position, self.options) == position_key(self.truth, self.options)
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     rows: tuple[Row, ...]
     unused: tuple[str, ...]  # columns

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted
 
@@ -21,7 +21,7 @@ _BETWEEN = re.compile(r"[\s,\ufeff]*")
 IsHeader = Callable[[list[str]], bool]
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     line: int
     values: tuple[tuple[str, object], ...]

@@ -13,6 +13,7 @@ from moothall.hall.batches import Result
 from moothall.hall.service import Hall
 from moothall.hall.values import Caller, Plan
 from moothall.rules.entries import Budget
+from moothall.rules.frozen import frozen
 from moothall.rules.in_person import for_a_person
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted
@@ -33,7 +34,7 @@ class Job:
     done: anyio.Event = field(default_factory=anyio.Event)
 
 
-@dataclass(frozen=True)
+@frozen
 class Cap:
     """What all of a run's councils may spend, over all its starts."""
 

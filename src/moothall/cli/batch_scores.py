@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from moothall.cli.batch_file import Row
 from moothall.hall.batches import Result
 from moothall.rules.entries import Place, Spend
+from moothall.rules.frozen import frozen
 
 CHANCE = 0.05  # a split that luck gives more often than this shows nothing
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost:
     calls: int = 0
     input_tokens: int | None = None
@@ -28,7 +29,7 @@ class MemberScore:
     seat: str
     member: str
     scripted: bool
-    cost: Cost = Cost()
+    cost: Cost = field(default_factory=Cost)
     answered: int = 0
     failed: int = 0
     not_asked: int = 0
@@ -49,7 +50,7 @@ class CouncilScore:
     no_verdict: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """The council against its best member, on the questions that this member answered."""
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -14,6 +14,7 @@ from moothall.hall.service import Hall
 from moothall.hall.values import Claim, Lease, Turn
 from moothall.members.member import Failure, Member
 from moothall.rules.entries import Holder
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.room import Seat
 from moothall.rules.text import listed, one_line
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 LASTING = ("not_installed", "signed_out", "no_credit", "unknown_model")  # asking again in this run is pointless
 
 
-@dataclass(frozen=True)
+@frozen
 class Running:
     seat: Seat  # as it was when its turn began
     round: int

@@ -1,12 +1,13 @@
 """What a member may answer in a turn: its task, and the schema of its reply."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, get_args
 
 from pydantic import JsonValue
 
 from moothall.hall.values import Brief
+from moothall.rules.frozen import frozen
 from moothall.rules.positions import position_key
 from moothall.rules.review.findings import SEVERITIES, Category
 from moothall.rules.room import Room, Seat
@@ -67,7 +68,7 @@ _BY_TASK: dict[Task, dict[str, str]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """The fields that a turn can use. Reasons come before conclusions, so that the model reasons first."""
 

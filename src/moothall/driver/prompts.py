@@ -2,7 +2,6 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from moothall.driver.offers import Offer
 from moothall.hall.values import Brief
 from moothall.members.member import Failure, Profile, Reply, Request
 from moothall.rules.acts import Act
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted, indent, one_line
 
@@ -51,7 +51,7 @@ class Sheet(ABC):
         return self.request(folder, words)
 
 
-@dataclass(frozen=True)
+@frozen
 class Script(Sheet):
     """A whole turn in one request."""
 

@@ -4,7 +4,7 @@ import re
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -16,6 +16,7 @@ from moothall.hall.quotas import Allowance, Quotas
 from moothall.hall.seam import Service, call
 from moothall.hall.values import THE_HALL, Caller
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.projects import EMAIL
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import one_line, quoted
@@ -27,7 +28,7 @@ SESSION_SECONDS = 30 * 86_400
 WAITLIST = Quotas(requests_a_minute=20)  # for everyone together, since they have no names yet
 
 
-@dataclass(frozen=True)
+@frozen
 class Admission:
     """Who is let in on signing in. The others wait for an operator, or with `list` are turned away."""
 
@@ -38,7 +39,7 @@ class Admission:
         return self.way == "open" or email in self.listed or f"@{email.partition('@')[2]}" in self.listed
 
 
-@dataclass(frozen=True)
+@frozen
 class Identity:
     """Someone as GitHub vouches for them."""
 
@@ -47,13 +48,13 @@ class Identity:
     emails: tuple[str, ...]  # verified, the primary one first
 
 
-@dataclass(frozen=True)
+@frozen
 class Visitor:
     user: User
     key: Key
 
 
-@dataclass(frozen=True)
+@frozen
 class Issued:
     key: Key
     secret: str  # shown once

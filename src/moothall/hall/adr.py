@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from moothall.hall.markdown import inline, verbatim
 from moothall.rules.entries import Answered, Based, Ended, Event, Opened, Posted, Proposed, Receipt, Ruled, Voice, Voted
+from moothall.rules.frozen import frozen
 from moothall.rules.text import fold, one_line
 from moothall.rules.words import Choice
 
 _WEIGHTS: dict[Choice, str] = {"agree": "Good", "object": "Bad", "abstain": "Neutral"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Subject:
     title: str
     status: str

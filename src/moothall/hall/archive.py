@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from io import BytesIO, StringIO
 from pathlib import Path
 from typing import IO, Literal
@@ -15,6 +14,7 @@ from moothall.hall.journal import Transaction
 from moothall.hall.seam import Service, call
 from moothall.hall.values import THE_HALL, Caller, Imported
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.store import archive, backup, expiry, guides, rooms, scrubbing, usage
 from moothall.store.guides import Guide
@@ -24,7 +24,7 @@ Form = Literal["jsonl", "markdown"]
 EXPIRED_AT_ONCE = 50  # rooms; other writes wait for each batch
 
 
-@dataclass(frozen=True)
+@frozen
 class TakenIn(Imported):
     whole: bool = False  # the file was a whole hall's
     restored: Counter[str] | None = None  # rows by table, if more than its content was taken

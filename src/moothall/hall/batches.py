@@ -1,6 +1,6 @@
 """A batch's councils. Each goes by a key made from what was asked, so that a later run finds it and goes on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moothall.hall import access, owning
 from moothall.hall.journal import Journal, Transaction
@@ -8,6 +8,7 @@ from moothall.hall.seam import Service, call
 from moothall.hall.values import Caller, News, Plan
 from moothall.rules import limits, marks, owner
 from moothall.rules.entries import Spend
+from moothall.rules.frozen import frozen
 from moothall.rules.lessons import FirstAnswer, first_answers
 from moothall.store import calls, rooms
 
@@ -15,7 +16,7 @@ KEY_PREFIX = rooms.BATCH_KEY
 KEYS_A_CALL = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     """How one council stands."""
 

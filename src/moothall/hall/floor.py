@@ -1,7 +1,7 @@
 """Calls that return a whole debate at once, for tools that keep no cursor."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moothall.hall import owning, planning, turns
 from moothall.hall.journal import Journal, Transaction
@@ -10,6 +10,7 @@ from moothall.hall.values import Caller, Plan
 from moothall.rules import limits, seating
 from moothall.rules.acts import Post, Verdict
 from moothall.rules.entries import Budget, Entry, Holder, Joined, Opened, Posted, RoundBegan, Ruled, Settings
+from moothall.rules.frozen import frozen
 from moothall.rules.names import free_name, plain_name
 from moothall.rules.reading import Reading, is_sealed
 from moothall.rules.refusal import Refusal
@@ -19,7 +20,7 @@ from moothall.store import rooms
 from moothall.store.seats import Sitting
 
 
-@dataclass(frozen=True)
+@frozen
 class Minutes:
     """Every post and verdict that a reader may see."""
 
@@ -28,7 +29,7 @@ class Minutes:
     entries: tuple[Entry, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     """How an open-floor debate stands."""
 

@@ -1,6 +1,6 @@
 """Which project a caller means, and who its people are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -12,6 +12,7 @@ from moothall.hall.ledger import Ledger
 from moothall.hall.seam import Service, call
 from moothall.hall.values import Caller
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.projects import name_of, owned, owner_of
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import one_line, quoted
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from moothall.hall.remote import Remote
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     id: str
     joined: bool  # or else the caller has only been offered a place

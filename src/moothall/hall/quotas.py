@@ -1,11 +1,11 @@
 """What each user may take. Counts commit with the work that they count, so they are exact across replicas."""
 
 import math
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.store import usage
 from moothall.store.usage import Quota
@@ -20,7 +20,7 @@ _TERMS: dict[Quota, tuple[str, str, int]] = {  # the setting, what it counts, an
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Allowance:
     """How one quota stands for one user."""
 
@@ -30,7 +30,7 @@ class Allowance:
     resets_at: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Quotas:
     """None is no limit."""
 

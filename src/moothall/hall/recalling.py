@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from moothall.rules import bearing
+from moothall.rules.frozen import frozen
 from moothall.rules.projects import name_of, owner_of
 from moothall.rules.terms import MOST_IN_QUERY, telling_terms
 from moothall.store import memory, memory_index
@@ -17,7 +18,7 @@ CONSIDERED = 12  # best matches that are tested for bearing on a topic
 LONGEST_CHAIN = 1_000  # of decisions that supersede one another; only an import could make a loop
 
 
-@dataclass(frozen=True)
+@frozen
 class Hit:
     decision: Decision
     superseded_by: str = ""

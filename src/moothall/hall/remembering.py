@@ -4,7 +4,6 @@ After a transaction that calls a `forget` function, await `Traces.clear`.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -12,6 +11,7 @@ from sqlalchemy import Connection
 from moothall.hall import access, learning
 from moothall.rules import marks, minutes
 from moothall.rules.entries import Ended, Entry, Extended, Marked, Opened, Recalled
+from moothall.rules.frozen import frozen
 from moothall.store import guides, memory, memory_index, usage
 from moothall.store.guides import Guide
 from moothall.store.memory import Decision
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from moothall.hall.journal import Journal, Transaction
 
 
-@dataclass(frozen=True)
+@frozen
 class Note:
     """A decision that was recorded without a room."""
 

@@ -1,6 +1,6 @@
 """Gathering what a review is about, and reading it back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -10,6 +10,7 @@ from moothall.hall.journal import Journal
 from moothall.hall.seam import Service, call
 from moothall.hall.values import Caller, Review
 from moothall.rules.entries import Ended, Submitted
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.review.findings import GuideText
 from moothall.rules.review.material import Material
@@ -18,7 +19,7 @@ from moothall.rules.text import listed, one_line
 from moothall.store import guides
 
 
-@dataclass(frozen=True)
+@frozen
 class Reviewed:
     material: Material
     report: Report | None  # until the room has ended

@@ -5,7 +5,6 @@ as the method's annotations describe them. What is not marked, such as reading f
 """
 
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -13,6 +12,7 @@ from moothall.hall.ledger import Ledger
 from moothall.hall.patience import persist
 from moothall.hall.values import Caller
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ S = TypeVar("S", bound="Service")
 Method = Callable[Concatenate[S, Caller, P], Coroutine[Any, Any, R]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     service: str  # the attribute of `Hall` that has it, or "hall"
     method: Callable[..., Awaitable[object]]

@@ -1,11 +1,12 @@
 """What goes into the hall and what comes out. All plain frozen values, so that a call can cross a network."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from moothall.rules.acts import Act
 from moothall.rules.entries import Budget, Ended, Holder, Opened, Settings, Submitted
+from moothall.rules.frozen import frozen
 from moothall.rules.pages import Page, Passage
 from moothall.rules.projects import owned
 from moothall.rules.refusal import Refusal
@@ -19,7 +20,7 @@ OUTCOME = "outcome"  # as an observer's `after`
 View = Literal["text", "diff", "history"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Caller:
     user: str  # the OS user, or the address of one who has signed in
     project: str = ""
@@ -51,7 +52,7 @@ class Caller:
 THE_HALL = Caller("")  # for what a process does of its own accord
 
 
-@dataclass(frozen=True)
+@frozen
 class Opening:
     topic: str
     seats: tuple[str, ...] = ()  # `name`, `name=member`, `name=auto` or `name=person`
@@ -67,7 +68,7 @@ class Opening:
     recall: bool = True  # whether to open with past decisions
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     """What a council is asked."""
 
@@ -82,7 +83,7 @@ class Question:
     checkable: bool = False  # it has one short right answer, as a question with options is taken to
 
 
-@dataclass(frozen=True)
+@frozen
 class Marking:
     """A council's mark, and the seats whose blind first answers it bears out or not."""
 
@@ -93,7 +94,7 @@ class Marking:
     verdict_right: bool | None = None  # None if there was no verdict
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     """What a council is to review. With no code, path or range, it is the work in progress."""
 
@@ -107,7 +108,7 @@ class Review:
     recall: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """A room that is ready to be written: its members resolved and its files read."""
 
@@ -120,7 +121,7 @@ class Plan:
     named: bool = False  # its caller chose the council's members, so all are asked
 
 
-@dataclass(frozen=True)
+@frozen
 class Joining:
     room: str
     seat: str
@@ -131,7 +132,7 @@ class Joining:
     invite: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Ballot:
     """A person's turn: words, with or without a vote or a verdict; or a pass."""
 
@@ -146,7 +147,7 @@ class Ballot:
     after: int = 0  # the last entry on the page that it was sent from, if it was
 
 
-@dataclass(frozen=True)
+@frozen
 class News:
     """A room as one reader gets it."""
 
@@ -169,7 +170,7 @@ class Behind(Refusal):
         self.news = news
 
 
-@dataclass(frozen=True)
+@frozen
 class Summary:
     room: Room
     title: str
@@ -179,14 +180,14 @@ class Summary:
     ended: Ended | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Transcript:
     summary: Summary
     passages: tuple[Passage, ...]
     after: int  # the entry to go on from
 
 
-@dataclass(frozen=True)
+@frozen
 class Lease:
     """A room whose members this process is to run, and in whose name."""
 
@@ -194,7 +195,7 @@ class Lease:
     caller: Caller
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """The right to run a room's members."""
 
@@ -205,7 +206,7 @@ class Claim:
     sponsored: bool  # for a user of the hall, so that only shared members may run
 
 
-@dataclass(frozen=True)
+@frozen
 class Brief:
     """What a member is told for one turn."""
 
@@ -223,7 +224,7 @@ class Brief:
     answered_parts: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@frozen
 class Spent:
     """How one model request went."""
 
@@ -234,7 +235,7 @@ class Spent:
     cost: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Turn:
     """A member's reply, stored in one transaction with what it cost."""
 
@@ -244,7 +245,7 @@ class Turn:
     heard: int = 0  # the last entry in its brief
 
 
-@dataclass(frozen=True)
+@frozen
 class GuideQuery:
     slug: str = ""
     version: int = 0  # 0 for the latest
@@ -253,7 +254,7 @@ class GuideQuery:
     against: int | None = None  # the version that a diff starts from; by default the one before
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     """A guide's text, diff or history. The server wrote the heading."""
 
@@ -266,7 +267,7 @@ class Document:
     agreed_at: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Imported:
     """Each count is by outcome: `added`, `updated` (the file went further), `kept` (the hall did) or `unchanged`."""
 

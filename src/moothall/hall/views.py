@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +16,7 @@ from moothall.hall.seam import Service
 from moothall.hall.values import Caller
 from moothall.rules.entries import Budget, Ended, Entry, Event, Holder, Receipt, SeatEvent, Settings, Spend
 from moothall.rules.formats import Traits
+from moothall.rules.frozen import frozen
 from moothall.rules.reading import barrier, is_sealed
 from moothall.rules.room import Phase, Revision, Room
 from moothall.rules.words import Choice
@@ -30,7 +30,7 @@ LOBBY = "lobby"  # in place of a room's id
 MOST_LIVE, MOST_IDLE = 200, 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Sealed:
     """All that is told of a sealed entry: not even whether it is a pass."""
 
@@ -38,14 +38,14 @@ class Sealed:
     kind: Literal["sealed"] = "sealed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     number: int
     at: float
     event: Event | Sealed
 
 
-@dataclass(frozen=True)
+@frozen
 class Chair:
     """A seat, as anyone may see it."""
 
@@ -59,7 +59,7 @@ class Chair:
     objections: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Card:
     """A room, as anyone may see it."""
 
@@ -81,7 +81,7 @@ class Card:
     active_at: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Scene:
     card: Card
     lines: tuple[Line, ...]  # those past the entry asked for
@@ -90,7 +90,7 @@ class Scene:
     spending: tuple[Spend, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Closure:
     """A maintenance lock."""
 
@@ -100,14 +100,14 @@ class Closure:
     until: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Lobby:
     live: tuple[Card, ...]
     idle: tuple[Card, ...]
     locks: tuple[Closure, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Volume:
     """One version of a guide, among the others."""
 
@@ -119,7 +119,7 @@ class Volume:
     receipt: Receipt | None  # None once its room is deleted
 
 
-@dataclass(frozen=True)
+@frozen
 class Publication:
     version: int
     agreed_at: float

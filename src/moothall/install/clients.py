@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -13,6 +13,7 @@ from moothall.install.document import Keys, Syntax, at
 from moothall.install.json_text import Json
 from moothall.install.toml_text import Toml
 from moothall.members.config import choices
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import quoted
 
@@ -45,7 +46,7 @@ class Entry(BaseModel):
         return self.args[self.args.index("stdio") + 1 :] if "stdio" in self.args else []
 
 
-@dataclass(frozen=True)
+@frozen
 class Client:
     name: str
     title: str

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,7 @@ from moothall.members.config import Config
 from moothall.members.config_file import load_config
 from moothall.members.member import Check
 from moothall.members.roster import Listing, Roster, first_member
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted, one_line
 from moothall.settings import Link, config_path, hall_location, used_mark
@@ -27,7 +28,7 @@ HALL_SECONDS = 20
 LATEST_ROOMS = 1_000  # that are replayed, unless all are asked for: each takes about a millisecond
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     area: Area
     name: str

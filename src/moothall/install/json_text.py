@@ -2,20 +2,20 @@
 
 import json
 import re
-from dataclasses import dataclass
 
 from pydantic import JsonValue
 
 from moothall.install.document import Keys, nested
 from moothall.install.lines import BOM, newline_of
 from moothall.members.gemini import STRING_OR_COMMENT
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 
 _GAP = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[ \t]*")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Item:
     """Where one pair of an object, or one element of an array, is in the text."""
 
@@ -25,7 +25,7 @@ class _Item:
     end: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Json:
     comments: bool  # whether the file's own program reads them
 

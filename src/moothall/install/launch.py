@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from moothall.install import places
 from moothall.members.config import Config
 from moothall.members.endpoint import VENDORS
 from moothall.members.gemini import CREDENTIAL_VARIABLES
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.settings import Link, hall_location, named_config_path
 
@@ -33,7 +34,7 @@ class Origin(BaseModel):
     commit: str = Field(default="", validation_alias=AliasPath("vcs_info", "commit_id"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where this shell keeps its rooms."""
 
@@ -43,7 +44,7 @@ class Place:
     password: str = field(default="", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     command: tuple[str, ...]
     env: dict[str, str]  # paths, and never a key

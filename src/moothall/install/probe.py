@@ -2,7 +2,6 @@
 
 import logging
 import os
-from dataclasses import dataclass
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import anyio
 from moothall.install.places import place_of
 from moothall.members.member import Check
 from moothall.members.process import shorten
+from moothall.rules.frozen import frozen
 from moothall.secrecy import redact
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 START_SECONDS = 60  # uv may have to fetch it first
 
 
-@dataclass(frozen=True)
+@frozen
 class Start:
     command: str
     args: tuple[str, ...]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from moothall.install.clients import SERVER, STRICT_JSON, Client, Entry, require
 from moothall.install.document import Keys, Syntax, at, differences
 from moothall.install.launch import Launch, Place
 from moothall.install.places import DATABASE, KEY, PASSWORD_FILE, URL
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 
 ALLOWED, RULE = ("permissions", "allow"), f"mcp__{SERVER}"
 Variables = dict[str, JsonValue]
 
 
-@dataclass(frozen=True)
+@frozen
 class Edited:
     text: str
     shown: str = ""  # what is new. Not a diff, whose lines could hold another server's key
@@ -29,7 +30,7 @@ class Edited:
     private: bool = False  # it holds a secret
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     what: str
     path: Path

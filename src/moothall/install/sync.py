@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from moothall.hall.markdown import inline
 from moothall.hall.synced import FOLDER, GuideFile, Header, Standing, digest, guide_files, is_inside
 from moothall.install import blocks, files, lines
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import one_line
 
@@ -21,7 +21,7 @@ _NOT_PROSE = re.compile(r"(`+|~~~+).*?\1|<!--.*?-->", re.DOTALL)
 Action = Literal["current", "kept", "write", "remove", "conflict"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     path: Path
     action: Action

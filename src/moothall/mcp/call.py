@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -12,6 +12,7 @@ from moothall.hall.values import OUTCOME, Caller, News
 from moothall.mcp.results import news_text
 from moothall.rules import limits
 from moothall.rules.delivery import needs_no_wait, space_beside
+from moothall.rules.frozen import frozen
 from moothall.rules.room import Room
 from moothall.rules.transcript import status_line
 
@@ -57,7 +58,7 @@ def request_key(context: Context, request_id: object) -> Hashable:
     return (str(request_id), request and (request.headers.get("user-agent"), request.url.query))
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     hall: "Hall"
     context: Context

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -15,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from moothall.members.member import Cause, Check, Failure, Usage
 from moothall.members.process import Finished, run, shorten
+from moothall.rules.frozen import frozen
 from moothall.secrecy import redact, secrets_at_home
 from moothall.settings import config_path, database_path
 
@@ -59,7 +59,7 @@ FIXES: dict[Cause, str] = {
 Model = TypeVar("Model", bound=BaseModel)
 
 
-@dataclass(frozen=True)
+@frozen
 class Vendor:
     """The words in which one CLI's failures are told."""
 

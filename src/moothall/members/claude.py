@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -16,6 +15,7 @@ from moothall.members.agent_cli import INSTRUCTIONS, Conversation, Vendor, event
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
 from moothall.members.process import CMD_SYNTAX, Finished, find_program, run
+from moothall.rules.frozen import frozen
 from moothall.secrecy import HISTORY_NAMES, SECRET_NAMES, TEMPLATE_NAMES
 
 CLAUDE = Vendor("Claude Code", "Run `claude auth login`, or check the key that it uses.")
@@ -94,7 +94,7 @@ class Retry(BaseModel):
     error: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class ClaudeMember:
     profile: Profile
     config: MemberConfig

@@ -3,7 +3,6 @@
 import json
 import os
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -18,6 +17,7 @@ from moothall.members.codex_files import file_rules, own_files
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Profile, Reply, Request, Usage
 from moothall.members.process import Finished, find_program, run
+from moothall.rules.frozen import frozen
 
 CODEX = Vendor("Codex", "Run `codex login`, or check the key that it uses.")
 # No --sandbox: it would take the place of the permission profile, which is read-only and shows only the project.
@@ -105,7 +105,7 @@ class Failed(BaseModel):
     error: Error
 
 
-@dataclass(frozen=True)
+@frozen
 class CodexMember:
     profile: Profile
     config: MemberConfig

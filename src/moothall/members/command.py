@@ -2,16 +2,16 @@
 
 import json
 import os
-from dataclasses import dataclass
 
 from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Failure, Profile, Reply, Request
 from moothall.members.process import find_program, run
+from moothall.rules.frozen import frozen
 
 FIX = 'Run it by hand with {"prompt": "…", "schema": {…}} on stdin. It should print one JSON object and exit 0.'
 
 
-@dataclass(frozen=True)
+@frozen
 class CommandMember:
     profile: Profile
     config: MemberConfig

@@ -1,15 +1,16 @@
 """Where an API member's requests go, and which key goes with them."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from urllib.parse import urlsplit
 
 from moothall.members.config import Kind, MemberConfig
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.settings import config_path, is_address
 
 
-@dataclass(frozen=True)
+@frozen
 class Vendor:
     url: str
     url_variable: str
@@ -34,7 +35,7 @@ VENDORS: dict[Kind, Vendor] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Endpoint:
     url: str
     official: bool  # the vendor's own host, where its prices apply

@@ -8,7 +8,6 @@ import json
 import os
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -23,6 +22,7 @@ from moothall.members.config import MemberConfig
 from moothall.members.member import Check, Failure, Profile, Reply, Request, Usage
 from moothall.members.process import Finished, find_program, run
 from moothall.members.project_copy import copy_project
+from moothall.rules.frozen import frozen
 
 GEMINI = Vendor("Gemini CLI", "Run `gemini` and sign in, or check the key that it uses.")
 FLAGS = (
@@ -83,7 +83,7 @@ class Result(BaseModel):
     total_tokens: int = Field(default=0, validation_alias=AliasPath("stats", "total_tokens"))  # thinking included
 
 
-@dataclass(frozen=True)
+@frozen
 class GeminiMember:
     profile: Profile
     config: MemberConfig

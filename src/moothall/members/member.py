@@ -1,17 +1,19 @@
 """What the driver knows of any member: one request in, one reply or failure out."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from pydantic import JsonValue
+
+from moothall.rules.frozen import frozen
 
 # Far more than one request can spend.
 MOST_TOKENS = 1_000_000_000
 MOST_DOLLARS = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """What one request spent. `None` means unknown, never zero, and replaces any figure that cannot be true."""
 
@@ -28,7 +30,7 @@ class Usage:
             object.__setattr__(self, "cost", None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     prompt: str
     schema: dict[str, JsonValue]  # of the reply; one object, in OpenAI's strict mode
@@ -36,7 +38,7 @@ class Request:
     conversation: str | None = None  # from the previous reply, to go on from it
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     text: str  # meant to be JSON that fits the schema; the driver validates it
     usage: Usage = field(default_factory=Usage)
@@ -78,7 +80,7 @@ class Failure(Exception):
         return f"{self.cause}: {self.problem} {self.fix}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     name: str  # as written in a seat: `claude`, `claude:opus`, `local`
     family: str  # who trained the model: `anthropic`, `openai`, `google`, `meta`, or the model's own name
@@ -91,7 +93,7 @@ class Profile:
     model: str = ""  # empty where the program chooses
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     """What a free look at a member showed. `ready` is said only of what was really checked."""
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
@@ -15,6 +14,7 @@ from anyio.abc import Process
 
 from moothall.members import watchdog
 from moothall.members.member import Failure
+from moothall.rules.frozen import frozen
 from moothall.secrecy import redact, without_halls_secrets
 
 MAX_STDOUT = 32_000_000  # bytes; a program that prints more is stopped
@@ -22,7 +22,7 @@ MAX_STDERR = 64_000  # bytes; only the end is kept
 CMD_SYNTAX = re.compile(r"[&|<>^%]")  # Windows runs npm's .cmd launchers through cmd.exe, which acts on these
 
 
-@dataclass(frozen=True)
+@frozen
 class Finished:
     code: int | None  # None if it was stopped early
     stdout: str

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moothall.members.api import ApiMember
 from moothall.members.claude import ClaudeMember
@@ -15,11 +15,12 @@ from moothall.members.families import family_of
 from moothall.members.gemini import GeminiMember
 from moothall.members.limits import window_of
 from moothall.members.member import Check, Member, Profile
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.settings import config_path
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     spec: str
     family: str  # empty if unknown

@@ -1,12 +1,13 @@
 """What a seat may do, and the entry that each act becomes."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 from moothall.rules import council, debate, limits
 from moothall.rules.edits import Edit, apply_edits, revision_text
 from moothall.rules.entries import Passed, Posted, Proposed, Reported, SeatEvent, Voted
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.review.evidence import Evidence
 from moothall.rules.review.rounds import check_report
@@ -22,7 +23,7 @@ _BARE_NO = re.compile(
 _VERDICTS: dict[str, Choice] = {"approve": "agree", "agree": "agree", "reject": "object", "object": "object"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Post:
     body: str = ""  # none passes
     reply_to: str = ""
@@ -32,7 +33,7 @@ class Post:
     kind: Literal["post"] = field(default="post", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Propose:
     text: str = ""
     edits: tuple[Edit, ...] = ()
@@ -41,7 +42,7 @@ class Propose:
     kind: Literal["propose"] = field(default="propose", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Vote:
     revision: str
     vote: Choice
@@ -51,7 +52,7 @@ class Vote:
     kind: Literal["vote"] = field(default="vote", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     winner: str
     reason: str
@@ -59,7 +60,7 @@ class Verdict:
     kind: Literal["verdict"] = field(default="verdict", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     body: str
     position: str
@@ -71,7 +72,7 @@ AgentsAct = Post | Propose | Vote | Verdict
 Act = AgentsAct | Answer | Reported  # the last two are only members'
 
 
-@dataclass(frozen=True)
+@frozen
 class Sight:
     """What the acting seat has been shown of the revision on the table."""
 

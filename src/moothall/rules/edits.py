@@ -1,14 +1,14 @@
 """A revision's text, and exact edits to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import INDENT, quoted
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     find: str
     replace: str

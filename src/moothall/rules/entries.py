@@ -1,8 +1,8 @@
 """What a room's log can hold. These are stored, so a field is never renamed or dropped."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.evidence import Evidence
 from moothall.rules.review.findings import Checked, GuideText
 from moothall.rules.review.material import Material
@@ -13,7 +13,7 @@ from moothall.rules.weighing import Weights
 from moothall.rules.words import Choice, Ending, Format, GuideKind, Rule
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     format: Format = "consensus"
     rule: Rule = "unanimous"
@@ -24,7 +24,7 @@ class Settings:
     open_floor: bool = False  # in a debate: anyone may join or rule, and the caller numbers the rounds
 
 
-@dataclass(frozen=True)
+@frozen
 class Budget:
     """What a room's members may spend before it stalls."""
 
@@ -41,7 +41,7 @@ class Budget:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Holder:
     """Who sits in a seat: a member, a person or else an outside agent. An empty string means unknown."""
 
@@ -62,7 +62,7 @@ class Holder:
         return f"{self.member[:40]} {digest(ascii((self.member, *traits)))}" if any(traits) else self.member
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """A seat as the owner sets it out. With no holder, it waits for an agent to join."""
 
@@ -73,13 +73,13 @@ class Place:
     reserve: bool = False  # a council asks it only if the others differ
 
 
-@dataclass(frozen=True)
+@frozen
 class Voice:
     seat: str
     words: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Spend:
     """One member's calls in a room. Tokens and cost are sums over the calls that reported them."""
 
@@ -94,7 +94,7 @@ class Spend:
     unfinished_calls: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Weighed:
     """What a track record made of a council's blind answers."""
 
@@ -106,7 +106,7 @@ class Weighed:
     overruled: bool = False  # most of the answers were for one other position
 
 
-@dataclass(frozen=True)
+@frozen
 class Receipt:
     revision: str
     guide: str  # with `version`, set once the revision is agreed
@@ -128,7 +128,7 @@ class Receipt:
     weighed: Weighed | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Opened:
     topic: str
     context: str
@@ -144,7 +144,7 @@ class Opened:
     kind: Literal["opened"] = "opened"
 
 
-@dataclass(frozen=True)
+@frozen
 class Recollection:
     """A past decision, as a new room is reminded of it."""
 
@@ -154,13 +154,13 @@ class Recollection:
     words: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Recalled:
     recollections: tuple[Recollection, ...]
     kind: Literal["recalled"] = "recalled"
 
 
-@dataclass(frozen=True)
+@frozen
 class Seated:
     """The owner added a seat, or replaced its holder."""
 
@@ -169,7 +169,7 @@ class Seated:
     kind: Literal["seated"] = "seated"
 
 
-@dataclass(frozen=True)
+@frozen
 class Joined:
     seats: tuple[str, ...]
     holder: Holder
@@ -179,7 +179,7 @@ class Joined:
     kind: Literal["joined"] = "joined"
 
 
-@dataclass(frozen=True)
+@frozen
 class Posted:
     seat: str
     body: str
@@ -188,13 +188,13 @@ class Posted:
     kind: Literal["posted"] = "posted"
 
 
-@dataclass(frozen=True)
+@frozen
 class Passed:
     seat: str
     kind: Literal["passed"] = "passed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposed:
     seat: str  # empty for a draft from an owner who holds no seat
     revision: str
@@ -204,7 +204,7 @@ class Proposed:
     kind: Literal["proposed"] = "proposed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Based:
     """The guide's latest version goes on the table: when the room opens, or when another room agrees first."""
 
@@ -217,7 +217,7 @@ class Based:
     kind: Literal["based"] = "based"
 
 
-@dataclass(frozen=True)
+@frozen
 class Voted:
     seat: str
     revision: str
@@ -227,7 +227,7 @@ class Voted:
     kind: Literal["voted"] = "voted"
 
 
-@dataclass(frozen=True)
+@frozen
 class Ruled:
     """A verdict in a debate. One that is not final, given once the judges are due, asks for another round."""
 
@@ -239,7 +239,7 @@ class Ruled:
     kind: Literal["ruled"] = "ruled"
 
 
-@dataclass(frozen=True)
+@frozen
 class Answered:
     """A council member's answer. It stands behind its own position, and behind each that it signs."""
 
@@ -250,7 +250,7 @@ class Answered:
     kind: Literal["answered"] = "answered"
 
 
-@dataclass(frozen=True)
+@frozen
 class Asked:
     """A council turns to seats that it held in reserve."""
 
@@ -258,7 +258,7 @@ class Asked:
     kind: Literal["asked"] = "asked"
 
 
-@dataclass(frozen=True)
+@frozen
 class Submitted:
     """What a review is about."""
 
@@ -267,7 +267,7 @@ class Submitted:
     kind: Literal["submitted"] = "submitted"
 
 
-@dataclass(frozen=True)
+@frozen
 class Reported:
     """A reviewer's reply to one part of the code, or of the contested findings."""
 
@@ -280,7 +280,7 @@ class Reported:
     kind: Literal["reported"] = "reported"
 
 
-@dataclass(frozen=True)
+@frozen
 class Collated:
     """A review's findings, merged as this entry is stored, and which of them each seat is now asked about."""
 
@@ -289,7 +289,7 @@ class Collated:
     kind: Literal["collated"] = "collated"
 
 
-@dataclass(frozen=True)
+@frozen
 class Skipped:
     seat: str
     why: Literal["timeout", "owner", "failed"]
@@ -297,32 +297,32 @@ class Skipped:
     kind: Literal["skipped"] = "skipped"
 
 
-@dataclass(frozen=True)
+@frozen
 class Revealed:
     kind: Literal["revealed"] = "revealed"
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundBegan:
     round: int
     ballot: bool = False
     kind: Literal["round"] = "round"
 
 
-@dataclass(frozen=True)
+@frozen
 class JudgesCalled:
     last_word: bool  # the sides have stalled, rather than agreed
     kind: Literal["judges_called"] = "judges_called"
 
 
-@dataclass(frozen=True)
+@frozen
 class Extended:
     max_rounds: int
     budget: Budget | None = None  # a fresh one, for a room that had stopped
     kind: Literal["extended"] = "extended"
 
 
-@dataclass(frozen=True)
+@frozen
 class Ended:
     state: Ending
     reason: str  # the server's words
@@ -331,7 +331,7 @@ class Ended:
     kind: Literal["ended"] = "ended"
 
 
-@dataclass(frozen=True)
+@frozen
 class Marked:
     """The right answer to an ended council's question, in place of any given before. An empty one withdraws that."""
 
@@ -347,7 +347,7 @@ RoomEvent = (
 Event = SeatEvent | RoomEvent | Submitted | Collated | Marked
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     number: int
     at: float

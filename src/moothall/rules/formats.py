@@ -1,11 +1,10 @@
 """A format is a few settings over the one engine, and a way to count how a room stands."""
 
-from dataclasses import dataclass
-
+from moothall.rules.frozen import frozen
 from moothall.rules.words import Format
 
 
-@dataclass(frozen=True)
+@frozen
 class Traits:
     revisions: bool = False  # seats propose a text, and vote on it
     open_seating: bool = False  # whoever joins gets a seat

@@ -1,7 +1,7 @@
 """What a council's log says of its members: their blind first answers, and what a track record keeps of them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from moothall.rules.entries import (
@@ -17,12 +17,13 @@ from moothall.rules.entries import (
     Skipped,
     Spend,
 )
+from moothall.rules.frozen import frozen
 from moothall.rules.positions import position_key
 from moothall.rules.text import fold
 from moothall.rules.track import Case
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstAnswer:
     seat: str
     holder: Holder
@@ -31,7 +32,7 @@ class FirstAnswer:
     later: str = ""  # its last revealed position, if it answered again after hearing the others
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """One member's part in one council. Positions are kept as their keys."""
 
@@ -41,7 +42,7 @@ class Part:
     spend: Spend | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Lesson:
     """All that track records keep of a council. It holds nothing of the question, and no answer's words."""
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import total_ordering
 
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import INDENT, quoted
 
@@ -14,7 +14,7 @@ _PART_BYTES = PAGE_BYTES - 100
 
 
 @total_ordering
-@dataclass(frozen=True)
+@frozen
 class Cursor:
     """`12` is past entry 12. `12.2` is past the second page of it."""
 
@@ -48,7 +48,7 @@ def parse_cursor(written: str, head: int) -> Cursor:
     return cursor
 
 
-@dataclass(frozen=True)
+@frozen
 class Passage:
     """An entry as one reader gets it. With no text, that reader passes over it."""
 
@@ -58,7 +58,7 @@ class Passage:
     seat: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Page:
     text: str
     after: Cursor

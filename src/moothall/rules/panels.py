@@ -1,9 +1,10 @@
 """Between a council and a track record: whom to ask first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moothall.rules.entries import Place
+from moothall.rules.frozen import frozen
 from moothall.rules.track import ALARM, Track, weights_for
 from moothall.rules.weighing import RISK, Weights, next_wave
 
@@ -12,7 +13,7 @@ RETRY = 0.02  # the least share of councils that ask everyone, to keep the recor
 UNCHECKED = 30  # and everyone is asked once this many of the first choice's answers in a row went unchecked
 
 
-@dataclass(frozen=True)
+@frozen
 class Panel:
     """Each field is one of `Opened`."""
 

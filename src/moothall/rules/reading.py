@@ -1,11 +1,12 @@
 """What each reader is shown of a log, and the record of what a seat has been shown."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 from moothall.rules.acts import Sight
 from moothall.rules.entries import Based, Entry, Joined, Proposed, Revealed, RoundBegan, SeatEvent
+from moothall.rules.frozen import frozen
 from moothall.rules.pages import PAGE_BYTES, START, Cursor, Page, Passage, fill_page
 from moothall.rules.room import Room, Seat
 from moothall.rules.transcript import entry_text, revision_header
@@ -13,7 +14,7 @@ from moothall.rules.transcript import entry_text, revision_header
 REMEMBERED = 4  # revisions that a seat is known to have, to diff against
 
 
-@dataclass(frozen=True)
+@frozen
 class Log:
     """A room's entries, fetched only as far as they are read."""
 
@@ -21,7 +22,7 @@ class Log:
     after: Callable[[int], Iterable[Entry]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """One token's place in the log."""
 

@@ -1,13 +1,13 @@
 """A room's state: ids and counters, with no bodies, so that it stays small however long the log grows."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from moothall.rules.clock import seconds_left
 from moothall.rules.entries import Budget, Holder, Settings
 from moothall.rules.formats import TRAITS, Traits
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import fold, listed, quoted
 from moothall.rules.weighing import Weights
@@ -19,7 +19,7 @@ Phase = Literal["sealed", "debate", "ballot", "approval", "last_word"]
 INCONCLUSIVE, ANOTHER_ROUND = "=", "+"
 
 
-@dataclass(frozen=True)
+@frozen
 class Seat:
     name: str
     judge: bool = False
@@ -55,7 +55,7 @@ class Seat:
         return bool(self.holder and self.holder.person)
 
 
-@dataclass(frozen=True)
+@frozen
 class Revision:
     id: str
     entry: int
@@ -63,7 +63,7 @@ class Revision:
     version: int = 0  # set if this is the guide's standing version, untouched
 
 
-@dataclass(frozen=True)
+@frozen
 class Room:
     id: str
     settings: Settings

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from moothall.rules.entries import Holder
+from moothall.rules.frozen import frozen
 from moothall.rules.lessons import Lesson, Part
 from moothall.rules.text import counted, one_line
 
 BANDS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Share:
     count: int
     of: int
@@ -20,7 +20,7 @@ class Share:
         return f"{self.count / self.of:.0%} ({self.count:,} of {self.of:,})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     """One member's, with one model."""
 
@@ -57,7 +57,7 @@ class Standing:
 HEADINGS = ("Right at first", "Changed its mind", "Failed", "Calls", "Time a call", "Cost")
 
 
-@dataclass(frozen=True)
+@frozen
 class Band:
     """The marked councils whose receipts showed a probability within one tenth."""
 
@@ -65,7 +65,7 @@ class Band:
     right: Share
 
 
-@dataclass(frozen=True)
+@frozen
 class Standings:
     project: str
     councils: int

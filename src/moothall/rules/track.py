@@ -1,9 +1,10 @@
 """Track records: one-coin Dawid-Skene, learned one question at a time. docs/track-records.md has the method."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from math import log
 
+from moothall.rules.frozen import frozen
 from moothall.rules.weighing import (
     ENOUGH_MARKS,
     RISK,
@@ -29,7 +30,7 @@ ALARM = 7.0  # the log of how much likelier a member's latest answers must be fr
 FIRM_SHIFT, FIRM_SLOPE = 3.0, 10.0  # the precision of the prior that probabilities need no correction
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """One question's blind answers."""
 
@@ -39,7 +40,7 @@ class Case:
     unasked: tuple[str, ...] = ()  # the rest of the panel
 
 
-@dataclass(frozen=True)
+@frozen
 class Rate:
     """A fading count."""
 
@@ -54,7 +55,7 @@ class Rate:
         return min(max((self.hits + PRIOR * guess) / (self.tries + PRIOR), 0.01), 0.99)
 
 
-@dataclass(frozen=True)
+@frozen
 class Likeness:
     """How one member follows another."""
 
@@ -68,7 +69,7 @@ class Likeness:
         return max(self.mistakes.estimate(FIRST_ECHO), alike if alike > TWINS else 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """One member's."""
 
@@ -91,7 +92,7 @@ class Record:
         return min(max(now + (1 - now) * (self.right.estimate(FIRST_RIGHT) - then) / (1 - then), 0.01), 0.99)
 
 
-@dataclass(frozen=True)
+@frozen
 class Track:
     cases: int = 0
     members: Mapping[str, Record] = field(default_factory=dict)

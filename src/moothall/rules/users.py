@@ -1,12 +1,13 @@
 """Users, their keys, and the notes that their windows leave."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from moothall.rules.frozen import frozen
 
 Standing = Literal["waiting", "admitted", "suspended"]
 
 
-@dataclass(frozen=True)
+@frozen
 class User:
     email: str
     standing: Standing
@@ -15,7 +16,7 @@ class User:
     login: str = ""  # on GitHub
 
 
-@dataclass(frozen=True)
+@frozen
 class Key:
     id: str
     email: str
@@ -24,7 +25,7 @@ class Key:
     expires_at: float | None = None  # set for a browser's session
 
 
-@dataclass(frozen=True)
+@frozen
 class WindowNote:
     at: float
     text: str

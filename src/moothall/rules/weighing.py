@@ -1,10 +1,10 @@
 """What blind answers are worth, given their members' records. docs/track-records.md has the method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import erfc, exp, log, sqrt
 
 from moothall.rules import limits
+from moothall.rules.frozen import frozen
 
 ENOUGH_MARKS = 20  # before a record may overrule a majority, trust one member alone, or give a probability
 RISK = 0.04  # a council stops once the members not asked are less likely than this to put its verdict right
@@ -15,7 +15,7 @@ WRONG_ANSWERS = 10  # how many a question with no options is taken to have
 Heard = Sequence[tuple[str, str]]  # a member, and the key of its position
 
 
-@dataclass(frozen=True)
+@frozen
 class Weight:
     member: str
     right: float  # the chance that its answer is right
@@ -23,7 +23,7 @@ class Weight:
     echoes: tuple[float, ...]  # for each member in turn, the share of that one's mistakes that it repeats beyond chance
 
 
-@dataclass(frozen=True)
+@frozen
 class Weights:
     """A track record as it bears on one panel, with the member to ask first in front."""
 

@@ -1,10 +1,10 @@
 """What windows have done, and the maintenance locks that they hold."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, delete, func, insert, select
 
+from moothall.rules.frozen import frozen
 from moothall.rules.users import WindowNote
 from moothall.store.columns import check_fits
 from moothall.store.locking import lock_hall
@@ -15,14 +15,14 @@ Kind = Literal["note", "room", "reset", "lock"]
 KEPT = 2_000  # rows for each user
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     owner: str
     project: str
     window: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Lock:
     holder: str
     reason: str

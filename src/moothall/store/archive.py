@@ -1,10 +1,11 @@
 """Reading and writing the database in bulk, and erasing from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from moothall.rules.frozen import frozen
 from moothall.rules.room import Room
 from moothall.store import rooms as room_store
 from moothall.store.locking import lock_hall
@@ -12,7 +13,7 @@ from moothall.store.projects import Projects, within
 from moothall.store.schema import activity, calls, revisions, rooms, seats
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     entry: int
     member: str

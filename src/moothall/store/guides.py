@@ -1,12 +1,13 @@
 """Guides and their agreed versions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from itertools import groupby
 from operator import itemgetter
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
 
+from moothall.rules.frozen import frozen
 from moothall.rules.words import GuideKind
 from moothall.store.columns import check_fits
 from moothall.store.locking import beside_others, lock_guide, lock_hall
@@ -18,7 +19,7 @@ _BATCH = 500
 _SUPERSEDES = (memories.c.supersedes == guides.c.slug, memories.c.project + "" == guides.c.project)
 
 
-@dataclass(frozen=True)
+@frozen
 class Guide:
     id: int
     slug: str
@@ -37,7 +38,7 @@ class Guide:
         return self.retired_at is None and not self.superseded_by
 
 
-@dataclass(frozen=True)
+@frozen
 class Version:
     version: int
     revision: str

@@ -1,17 +1,17 @@
 """Queries that only the dashboard's pages need."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from moothall.rules.frozen import frozen
 from moothall.rules.room import Room
 from moothall.store.projects import Projects, within
 from moothall.store.rooms import Record, readable
 from moothall.store.schema import calls, locks, rooms, versions
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     """A model request that has not come back."""
 
@@ -20,7 +20,7 @@ class Call:
     started_at: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Edition:
     """A guide's version, without its text."""
 

@@ -1,14 +1,15 @@
 """What is remembered, and where rooms have been reminded of it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Literal
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
 
 from moothall.rules.entries import Recalled, Recollection
+from moothall.rules.frozen import frozen
 from moothall.store import memory_index
+from moothall.store.adapters import adapter
 from moothall.store.columns import check_fits
 from moothall.store.locking import lock_hall, lock_name
 from moothall.store.projects import Projects, within
@@ -20,10 +21,8 @@ Standing = Literal["agreed", "decided", "closed", "stalled", "cancelled", "revie
 HEADING = 200  # characters of a first line that stand in for a topic
 GIST = 2_000  # characters of an outcome that count as much as a short one does
 
-_RECALLED = TypeAdapter(Recalled)
 
-
-@dataclass(frozen=True)
+@frozen
 class Decision:
     """An ended room, a guide's latest version or a note."""
 
@@ -124,12 +123,14 @@ def erase_copies(connection: Connection, source: str, project: str | None = None
     query = query if project is None else query.where(rooms.c.project == project)
     for room_id, number in connection.execute(query).all():
         place = (entries.c.room == room_id) & (entries.c.number == number)
-        recalled = _RECALLED.validate_json(connection.execute(select(entries.c.event).where(place)).scalar_one())
+        recalled = adapter(Recalled).validate_json(
+            connection.execute(select(entries.c.event).where(place)).scalar_one()
+        )
         kept = tuple(
             Recollection("a past decision", each.day, "since forgotten", "") if each.source == source else each
             for each in recalled.recollections
         )
-        event = _RECALLED.dump_json(replace(recalled, recollections=kept)).decode()
+        event = adapter(Recalled).dump_json(replace(recalled, recollections=kept)).decode()
         connection.execute(update(entries).where(place).values(event=event))
         connection.execute(delete(recollections).filter_by(source=source, room=room_id, entry=number))
 

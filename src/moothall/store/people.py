@@ -1,16 +1,15 @@
 """Who belongs to which project, and who has been invited into which room."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import Connection, bindparam, delete, exists, insert, or_, select, update
 
+from moothall.rules.frozen import frozen
 from moothall.rules.text import fold
 from moothall.store.columns import check_fits
 from moothall.store.locking import lock_hall, upsert
 from moothall.store.schema import guides, invites, memories, people, rooms
 
 
-@dataclass(frozen=True)
+@frozen
 class Person:
     email: str
     project: str

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -12,9 +11,11 @@ from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select,
 
 from moothall.rules.clock import SKEW
 from moothall.rules.entries import Entry, Event, Proposed
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Fault
 from moothall.rules.replay import replay
 from moothall.rules.room import Room
+from moothall.store.adapters import adapter
 from moothall.store.columns import check_fits
 from moothall.store.locking import beside_others, lock_guide, lock_name, with_room_locks
 from moothall.store.prepared import Prepared
@@ -30,7 +31,6 @@ _BATCH = 64
 _EVENT: TypeAdapter[Event] = TypeAdapter(
     Annotated[Event, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
 )
-_ROOM = TypeAdapter(Room)
 
 _ONE = select(rooms).where(rooms.c.id == bindparam("room"))
 _LOAD, _LOCK = Prepared(_ONE), Prepared(with_room_locks(_ONE))
@@ -45,7 +45,7 @@ _AFTER = Prepared(
 _HEADS = select(rooms.c.id, rooms.c.head).where(rooms.c.id.in_(bindparam("ids", expanding=True)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """What is kept about a room outside its log."""
 
@@ -104,7 +104,7 @@ def from_row(connection: Connection, row: Row[*tuple[object, ...]]) -> tuple[Roo
     )
     if row.snapshot_version == SNAPSHOT_VERSION:
         with suppress(ValidationError):  # the log has all that a damaged snapshot had
-            return _ROOM.validate_json(row.snapshot), record
+            return adapter(Room).validate_json(row.snapshot), record
     return replay(row.id, after(connection, row.id, 0, row.head)), record
 
 
@@ -243,5 +243,5 @@ def _snapshot(room: Room) -> dict[str, float | str]:
         "head": room.head,
         "active_at": room.active_at,
         "snapshot_version": SNAPSHOT_VERSION,
-        "snapshot": _ROOM.dump_json(room).decode(),
+        "snapshot": adapter(Room).dump_json(room).decode(),
     }

@@ -1,29 +1,30 @@
 """Seat tokens, which are stored only as hashes, and what each has been sent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from moothall.rules.frozen import frozen
 from moothall.rules.pages import START, Cursor
 from moothall.rules.reading import Reading
 from moothall.rules.room import Room
 from moothall.store import rooms as room_store
+from moothall.store.adapters import adapter
 from moothall.store.locking import beside_others, with_room_locks
 from moothall.store.prepared import Prepared
 from moothall.store.schema import rooms, seats, writes
 
 
-@dataclass(frozen=True)
+@frozen
 class LastWrite:
     key: str = ""
     entry: int = 0
     start: Cursor = START  # where the news in its reply began
 
 
-@dataclass(frozen=True)
+@frozen
 class Conversation:
     """A member's own record of the room, which it can go on from."""
 
@@ -31,7 +32,7 @@ class Conversation:
     head: int  # the last entry that it has heard
 
 
-@dataclass(frozen=True)
+@frozen
 class Sitting:
     seat: str
     reading: Reading
@@ -39,7 +40,6 @@ class Sitting:
     conversation: Conversation | None = None
 
 
-_READING, _LAST_WRITE = TypeAdapter(Reading), TypeAdapter(LastWrite)
 _ONE = (seats.c.room == bindparam("room_id")) & (seats.c.seat == bindparam("name"))
 _BY_TOKEN = Prepared(select(seats, rooms).join(rooms).where(seats.c.token_hash == bindparam("token_hash")))
 _ROOM_OF = select(seats.c.room).where(seats.c.token_hash == bindparam("token_hash")).scalar_subquery()
@@ -60,7 +60,10 @@ def by_token(connection: Connection, token: str) -> tuple[Sitting, Room, room_st
         return None
     conversation = Conversation(row.conversation, row.conversation_head) if row.conversation else None
     try:
-        reading, last_write = _READING.validate_json(row.reading), _LAST_WRITE.validate_json(row.last_write)
+        reading, last_write = (
+            adapter(Reading).validate_json(row.reading),
+            adapter(LastWrite).validate_json(row.last_write),
+        )
     except ValidationError:  # the seat reads its room again from the start
         reading, last_write = Reading(), LastWrite()
     return Sitting(row.seat, reading, last_write, conversation), *room_store.from_row(connection, row)
@@ -90,7 +93,7 @@ def revoke(connection: Connection, room_id: str, seat: str) -> None:
 
 def cursor(connection: Connection, room_id: str, seat: str) -> Cursor:
     stored = connection.scalar(select(seats.c.reading).where(_ONE), {"room_id": room_id, "name": seat})
-    return _READING.validate_json(stored).cursor if stored else START
+    return adapter(Reading).validate_json(stored).cursor if stored else START
 
 
 def save(connection: Connection, room_id: str, sitting: Sitting, mates: Sequence[str]) -> None:
@@ -112,8 +115,8 @@ def note_write(connection: Connection, room_id: str, key: str, entry: int) -> No
 
 def _values(sitting: Sitting) -> dict[str, str | int | None]:
     return {
-        "reading": _READING.dump_json(sitting.reading).decode(),
-        "last_write": _LAST_WRITE.dump_json(sitting.last_write).decode(),
+        "reading": adapter(Reading).dump_json(sitting.reading).decode(),
+        "last_write": adapter(LastWrite).dump_json(sitting.last_write).decode(),
         "conversation": sitting.conversation.id if sitting.conversation else None,
         "conversation_head": sitting.conversation.head if sitting.conversation else None,
     }

@@ -1,33 +1,31 @@
 """Each council's lesson, and each project's track record as it stood some lessons ago."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, delete, select, update
 
+from moothall.rules.frozen import frozen
 from moothall.rules.lessons import Lesson
 from moothall.rules.track import Track
+from moothall.store.adapters import adapter
 from moothall.store.locking import lock_name, upsert
 from moothall.store.projects import Projects, within
 from moothall.store.schema import lessons, rooms, tracks
 
 
-@dataclass(frozen=True)
+@frozen
 class Filed:
     number: int
     project: str
     lesson: Lesson
 
 
-@dataclass(frozen=True)
+@frozen
 class Settled:
     track: Track
     until: int  # the last lesson that it has taken in
 
 
-_LESSON: TypeAdapter[Lesson] = TypeAdapter(Lesson)
-_TRACK: TypeAdapter[Track] = TypeAdapter(Track)
 _TEACHING = ("checkable", "marked")
 
 
@@ -43,7 +41,7 @@ def of_room(connection: Connection, room_id: str) -> Filed | None:
 def put(connection: Connection, room_id: str, project: str, lesson: Lesson) -> None:
     """A room's lesson keeps its number when it changes."""
     standing = "open" if lesson.case is None else "checkable" if lesson.truth is None else "marked"
-    values = {"project": project, "standing": standing, "lesson": _LESSON.dump_json(lesson).decode()}
+    values = {"project": project, "standing": standing, "lesson": adapter(Lesson).dump_json(lesson).decode()}
     statement = upsert(connection, lessons).values(room=room_id, **values)
     connection.execute(statement.on_conflict_do_update(index_elements=["room"], set_=values))
 
@@ -65,7 +63,7 @@ def latest(connection: Connection, project: str, most: int) -> Sequence[str]:
 
 
 def decoded(stored: Sequence[str]) -> list[Lesson]:
-    return [_LESSON.validate_json(each) for each in stored]
+    return [adapter(Lesson).validate_json(each) for each in stored]
 
 
 def projects_among(connection: Connection, projects: Projects) -> Collection[str]:
@@ -81,11 +79,11 @@ def follow_rooms(connection: Connection, old: str, new: str) -> None:
 
 def settled(connection: Connection, project: str) -> Settled:
     row = connection.execute(select(tracks).where(tracks.c.project == project)).first()
-    return Settled(_TRACK.validate_json(row.track), row.until) if row else Settled(Track(), 0)
+    return Settled(adapter(Track).validate_json(row.track), row.until) if row else Settled(Track(), 0)
 
 
 def settle(connection: Connection, project: str, track: Track, until: int) -> None:
-    values = {"track": _TRACK.dump_json(track).decode(), "until": until}
+    values = {"track": adapter(Track).dump_json(track).decode(), "until": until}
     statement = upsert(connection, tracks).values(project=project, **values)
     connection.execute(statement.on_conflict_do_update(index_elements=["project"], set_=values))
 
@@ -99,4 +97,6 @@ def _newest(project: str, most: int) -> Select[*tuple[object, ...]]:
 
 
 def _filed(connection: Connection, query: Select[*tuple[object, ...]]) -> list[Filed]:
-    return [Filed(row.number, row.project, _LESSON.validate_json(row.lesson)) for row in connection.execute(query)]
+    return [
+        Filed(row.number, row.project, adapter(Lesson).validate_json(row.lesson)) for row in connection.execute(query)
+    ]

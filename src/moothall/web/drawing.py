@@ -1,7 +1,6 @@
 """The parts of pages that are kept current. A page and its stream are drawn by the same code."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import anyio
@@ -9,6 +8,7 @@ import anyio
 from moothall.hall.service import Hall
 from moothall.hall.values import Caller
 from moothall.hall.views import Card, Line, Scene
+from moothall.rules.frozen import frozen
 from moothall.rules.users import WindowNote
 from moothall.web.story import Story, Told, tell
 from moothall.web.templating import macro
@@ -20,7 +20,7 @@ ROOM_PANELS = ("status", "picture", "seats", "notes", "grid", "thinking", "table
 FORM_PANELS = ("turn", "steer")
 
 
-@dataclass(frozen=True)
+@frozen
 class Stage:
     """A room as its page has it."""
 

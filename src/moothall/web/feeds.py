@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import anyio
@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup
 from moothall.hall.service import Hall
 from moothall.hall.values import Caller
 from moothall.hall.views import LOBBY
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Fault, Refusal
 from moothall.web import drawing
 from moothall.web.drawing import Stage
@@ -33,7 +34,7 @@ class Place(NamedTuple):
         return f"{self.head}.{self.settled}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Frame:
     panels: dict[str, str] = field(default_factory=dict)
     stage: Stage | None = None

@@ -1,10 +1,9 @@
 """A review's findings, each beside the code that it is about."""
 
-from dataclasses import dataclass
-
 from markupsafe import Markup
 
 from moothall.rules.entries import Collated, Ended, Submitted
+from moothall.rules.frozen import frozen
 from moothall.rules.review.findings import Checked
 from moothall.rules.review.material import Material, Row
 from moothall.rules.review.reconciling import Item, report
@@ -14,7 +13,7 @@ from moothall.web.story import Story
 AROUND, MOST_ROWS = 3, 24
 
 
-@dataclass(frozen=True)
+@frozen
 class CodeRow:
     mark: str
     line: int
@@ -22,7 +21,7 @@ class CodeRow:
     quoted: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Findings:
     final: bool
     items: tuple[tuple[Item, tuple[CodeRow, ...]], ...]

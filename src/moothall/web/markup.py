@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from html import unescape
 from os.path import commonprefix
@@ -20,6 +19,7 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from moothall.rules.diffs import unified
+from moothall.rules.frozen import frozen
 from moothall.rules.text import visible
 
 MOST_HIGHLIGHTED = 20_000  # characters in a block
@@ -29,7 +29,7 @@ MOST_CELLS = 30_000  # a short line costs as much as the widest row, or the deep
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
-@dataclass(frozen=True)
+@frozen
 class DiffRow:
     mark: str  # "+", "-", " ", or "@" between hunks
     before: str

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from starlette.requests import Request
@@ -11,6 +10,7 @@ from starlette.routing import Route
 
 from moothall.hall.accounts import SESSION_SECONDS, Issued
 from moothall.hall.values import THE_HALL
+from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.web import github
 from moothall.web.callers import Callers, visitor_of
@@ -22,7 +22,7 @@ ATTEMPT_SECONDS = 600  # as long as GitHub's code lasts
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """A sign-in under way at GitHub. The browser that began it keeps it, so no other can be made to finish it."""
 

@@ -21,6 +21,7 @@ from moothall.rules.entries import (
     Seated,
     SeatEvent,
 )
+from moothall.rules.frozen import frozen
 from moothall.rules.lessons import first_answers
 from moothall.rules.marks import right_and_wrong
 from moothall.rules.positions import position_key
@@ -28,7 +29,7 @@ from moothall.rules.positions import position_key
 GRID_ROUNDS = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Told:
     number: int
     at: float
@@ -38,7 +39,7 @@ class Told:
     refers: "Told | None"  # the entry that it rebuts, or the revision that it replaces
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """Where a council's member stands, as of its last revealed answer."""
 

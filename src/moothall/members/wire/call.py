@@ -1,15 +1,15 @@
 """What one request carries, and what its answer has to be to count as a reply."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from pydantic import JsonValue
 from pydantic_core import from_json
 
 from moothall.members.member import Failure, Reply
+from moothall.rules.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     prompt: str
     schema: dict[str, JsonValue] | None  # for the server to enforce, if the model can

@@ -1,16 +1,16 @@
 """Checking a debate's evidence, which is written `path:line: quoted text`."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.material import whole_file
 from moothall.rules.review.quotes import Quotable
 
 _PIECE = re.compile(r"(?P<path>[^\n]+?):(?P<line>\d{1,9})(?:-\d+)?:(?P<quote>.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence:
     piece: str  # with its line corrected
     status: Literal["found", "not found", "unchecked"]

@@ -1,8 +1,9 @@
 """The code under review."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from moothall.rules.frozen import frozen
 
 PASTED = "pasted"  # the path of code that came with none
 
@@ -15,7 +16,7 @@ class Row(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Hunk:
     old_start: int
     new_start: int
@@ -30,7 +31,7 @@ class Hunk:
             new += mark != "-"
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     path: str
     hunks: tuple[Hunk, ...] = ()
@@ -45,13 +46,13 @@ class File:
         return sum(len(hunk.lines) for hunk in self.hunks)
 
 
-@dataclass(frozen=True)
+@frozen
 class Skipped:
     path: str
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Material:
     files: tuple[File, ...] = ()
     skipped: tuple[Skipped, ...] = ()

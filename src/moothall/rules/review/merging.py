@@ -3,10 +3,10 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations, count
 from typing import NamedTuple
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.findings import Checked, Finding, Severity, weight
 from moothall.rules.review.wording import Vector, cosine, stems, vectors, without
 
@@ -17,7 +17,7 @@ _REPEAT = 0.8  # the likeness at which a seat has said one thing twice, as it ma
 _LONG = 600  # characters, past which more words make a finding less clear
 
 
-@dataclass(frozen=True)
+@frozen
 class Bars:
     """The likeness that makes findings one. Two seats alone may be alike by chance, so a pair needs more."""
 
@@ -28,13 +28,13 @@ class Bars:
 BARS = Bars()
 
 
-@dataclass(frozen=True)
+@frozen
 class Raised:
     seat: str
     checked: Checked
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     number: int
     raised: tuple[Raised, ...]  # the clearest first

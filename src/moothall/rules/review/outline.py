@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.findings import SERIOUS, SEVERITIES, Citation, Severity, weight
 from moothall.rules.review.reconciling import Item, Report
 from moothall.rules.text import counted, indent, one_line
@@ -11,7 +11,7 @@ from moothall.rules.text import counted, indent, one_line
 INCOMPLETE = "This review is incomplete"
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     summary: str
     sections: tuple[tuple[str, tuple[Item, ...]], ...]  # each with its title

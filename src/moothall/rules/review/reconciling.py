@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
+from moothall.rules.frozen import frozen
 from moothall.rules.review.findings import SERIOUS, Checked, Citation, Severity, weight
 from moothall.rules.review.material import Skipped
 from moothall.rules.review.merging import Group
@@ -12,7 +12,7 @@ from moothall.rules.review.merging import Group
 Standing = Literal["corroborated", "contested", "single", "withdrawn"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Stance:
     group: int
     verdict: Literal["confirm", "refute"]
@@ -20,7 +20,7 @@ class Stance:
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     """Where a seat ended up on a finding."""
 
@@ -29,7 +29,7 @@ class View:
     reason: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     group: Group
     standing: Standing
@@ -54,7 +54,7 @@ class Item:
         return stands and self.lead.verified and weight(self.severity) >= weight(severity)
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     seats: tuple[str, ...]  # those that answered
     corroborated: tuple[Item, ...] = ()
