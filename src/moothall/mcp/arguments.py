@@ -58,11 +58,10 @@ class Arguments(BaseModel):
     def read(cls, given: dict[str, Any]) -> Self:
         """Null means left out, and so does an empty string where no text is wanted."""
         check_items("arguments", len(given))
-        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         kept = {
             name: value
             for name, value in given.items()
-            if value is not None and (value != "" or name not in fields or fields[name].is_required())
+            if value is not None and (value != "" or not cls._is_optional(name))
         }
         try:
             return cls.model_validate(kept)
@@ -74,6 +73,10 @@ class Arguments(BaseModel):
     def flat_schema(cls) -> dict[str, JsonValue]:
         schema = cls.model_json_schema()
         return {key: value for key, value in _flatten(schema, schema.get("$defs", {})).items() if key != "description"}
+
+    @classmethod
+    def _is_optional(cls, name: str) -> bool:
+        return any((field.alias or own) == name and not field.is_required() for own, field in cls.model_fields.items())
 
     @classmethod
     def _refusal(cls, error: ErrorDetails) -> Refusal:

@@ -83,6 +83,8 @@ def fill_page(passages: Iterable[Passage], start: Cursor, space: int = PAGE_BYTE
 
 def parts(text: str, label: str) -> list[str]:
     """A text in pieces that each fit a page. Every piece after the first has a header of its own."""
+    if len(text) < _PART_BYTES // 4:
+        return [text] if text else []
     pieces = list(_cut(text.encode()))
     return [
         f"{label} continued, page {number} of {len(pieces)}" + (f", in mid-line\n{INDENT}" if joined else "\n") + piece

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, Insert, Select, Update
+from sqlalchemy.dialects import sqlite
 
 
 class Prepared:
@@ -14,7 +15,7 @@ class Prepared:
     def __init__(self, statement: Select[*tuple[Any, ...]] | Insert | Update, *columns: str) -> None:
         """`columns` are those that an insert or an update sets."""
         self._statement, self._columns = statement, list(columns)
-        self._sql, self._order = "", list[str]()
+        self._sql = ""
         self._row: Callable[[Any], Any] = tuple
 
     def run(self, connection: Connection, *values: Mapping[str, object]) -> list[Any]:
@@ -24,13 +25,15 @@ class Prepared:
             result = connection.execute(self._statement, values)
             return list(result) if result.returns_rows else []
         if not self._sql:
-            self._compile(connection)
-        return [self._row(row) for each in values for row in driver.execute(self._sql, [each[n] for n in self._order])]
+            self._compile()
+        rows: list[Any] = []
+        for each in values:
+            rows += map(self._row, driver.execute(self._sql, each))
+        return rows
 
-    def _compile(self, connection: Connection) -> None:
-        compiled = self._statement.compile(dialect=connection.dialect, column_keys=self._columns or None)
+    def _compile(self) -> None:
+        named = sqlite.dialect(paramstyle="named")
         if isinstance(self._statement, Select):
             row: Any = namedtuple("row", self._statement.selected_columns.keys())  # type: ignore[misc]
             self._row = row._make
-        self._order = list(compiled.positiontup or ())
-        self._sql = compiled.string
+        self._sql = self._statement.compile(dialect=named, column_keys=self._columns or None).string

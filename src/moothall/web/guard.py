@@ -22,7 +22,12 @@ def is_loopback(host: str) -> bool:
 
 
 def is_forwarded(headers: Headers) -> bool:
-    return any(name.startswith(FORWARDING) for name, _ in headers.raw)
+    return _any_forwarding(tuple(dict(headers.raw)))
+
+
+@lru_cache(8)
+def _any_forwarding(names: tuple[bytes, ...]) -> bool:
+    return any(name.startswith(FORWARDING) for name in names)
 
 
 class Guard:
