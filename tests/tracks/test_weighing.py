@@ -102,13 +102,13 @@ async def test_councils_and_marks_side_by_side_on_postgresql_are_each_learned_on
             panel = Panel(home, folder, window)
             old = await season(panel)
 
-            async def ask_and_mark():
-                asked = await window.call("council_ask", question="Which?", members=["ace"], checkable=True)
+            async def ask_and_mark(question):
+                asked = await window.call("council_ask", question=question, members=["ace"], checkable=True)
                 assert not (await panel.mark(asked.room, "x")).refused
 
             async with anyio.create_task_group() as tasks:
                 for room in old[:4]:
-                    tasks.start_soon(ask_and_mark)
-                    tasks.start_soon(ask_and_mark)
+                    tasks.start_soon(ask_and_mark, f"Which, after {room}?")
+                    tasks.start_soon(ask_and_mark, f"And which before {room}?")
                     tasks.start_soon(panel.mark, room, "")
             assert "going by 45 marked answers" in await panel.ask(SPLIT, checkable=True)
