@@ -36,12 +36,16 @@ _HALLS_OWN = re.compile(r"MOOTHALL_\w*(KEY|SECRET|TOKEN|PASSWORD)\w*|PGPASSWORD|
 _KEY = re.compile(r"\b(?:sk-|AIza|ya29\.|eyJ)[\w.*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]+(?=@)")
 # Only what is surely a key, since what is hidden in code cannot be reviewed. The issuer's prefix stays.
 _ISSUED = re.compile(
-    r"\b(?:(sk-)(?=[\w-]{0,60}[0-9])[\w-]{32,}|([sr]k_live_|gh[pousr]_|hf_|npm_|pplx-|mh_)[A-Za-z0-9]{24,}"
-    r"|(github_pat_|glpat-|AIza|pypi-AgE|xox[abprs]-)[\w-]{20,}|(AKIA|ASIA)[A-Z2-7]{16}\b)",
+    r"(?:\b|(?<=\\n))(?:(sk-)(?=[\w-]{0,60}?(?:[A-Za-z0-9]{20}|[a-f0-9]{12}))[\w-]{32,}"
+    r"|([sr]k_live_|pplx-)[A-Za-z0-9]{24,}|(gh[pousr]_|hf_|npm_|mh_)[A-Za-z0-9]{34,}|(github_pat_)\w{80,}"
+    r"|(glpat-|AIza|pypi-AgE|xox[abprs]-(?=[0-9]))[\w-]{20,}|(AKIA|ASIA)[A-Z2-7]{16}\b)",
     re.ASCII,
 )
-_BASE64_LINE = r"[A-Za-z0-9+/=]{40,}"
-_PRIVATE_KEY = re.compile(rf"PRIVATE KEY-----(?:(?:\\[rn]|[\W_]){{0,80}}+{_BASE64_LINE})+")
+# Long lines of base64 near a private key's armour. A hunk may show one end of it alone, or two keys between the ends.
+_ARMOUR = r"PRIVATE KEY(?: BLOCK)?-----"
+_KEY_LINE = r"(?<!\\)[A-Za-z0-9][A-Za-z0-9+/]{55,}+=*+"
+_BLOCK = re.compile(rf"(?:{_ARMOUR}|{_KEY_LINE})(?:.{{0,200}}?(?:{_ARMOUR}|{_KEY_LINE}))*+", re.DOTALL)
+_LAST_LINE = r"(?<!\\)[A-Za-z0-9][A-Za-z0-9+/]{11,}+=*+(?=.{0,40}-----END )"
 _HIDDEN = "[hard-coded key, hidden]"
 
 
@@ -58,8 +62,14 @@ def walk(folder: Path) -> Iterator[Path]:
 
 def without_keys(code: str) -> str:
     """Code with a marker for each key in it, so that a reviewer can still report one. Lines keep their numbers."""
-    code = _PRIVATE_KEY.sub(lambda key: re.sub(_BASE64_LINE, _HIDDEN, key[0]), code)
+    if "PRIVATE KEY" in code:
+        code = _BLOCK.sub(_without_private_key, code)
     return _ISSUED.sub(lambda key: key[key.lastindex or 0] + _HIDDEN, code)
+
+
+def _without_private_key(block: re.Match[str]) -> str:
+    is_key = re.search(_ARMOUR, block[0]) and re.search(_KEY_LINE, block[0])
+    return re.sub(f"{_KEY_LINE}|{_LAST_LINE}", _HIDDEN, block[0], flags=re.DOTALL) if is_key else block[0]
 
 
 def hidden_in(folder: Path) -> Iterator[Path]:
