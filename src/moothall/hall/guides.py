@@ -42,9 +42,8 @@ class Guides(Service):
         def work(connection: Connection) -> list[Standing]:
             found = guides.listing(connection, [caller.home, caller.unfiled] if unfiled else [caller.home])
             found.sort(key=lambda guide: guide.project != caller.unfiled)
-            return [
-                _standing(connection, guide, caller.home) for guide in {guide.slug: guide for guide in found}.values()
-            ]
+            by_slug = {guide.slug: guide for guide in found}
+            return [_standing(connection, guide, caller.home) for guide in by_slug.values()]
 
         return await self._ledger.read(work)
 
@@ -53,6 +52,9 @@ class Guides(Service):
         def work(transaction: Transaction) -> Guide:
             connection = transaction.connection
             guide = shelf.named_guide(connection, caller, name)
+            if undo and guide.in_force and (note := _superseded_by(connection, guide, caller.home)):
+                problem = f"{guide.slug} is of no project, and {note} supersedes it in this one."
+                raise Refusal("superseded", problem, f"Run `moothall forget {note}`.")
             if undo:
                 guides.restore(connection, guide.id)
             elif guide.retired_at is None:
@@ -120,10 +122,15 @@ def _standing(connection: Connection, guide: Guide, project: str) -> Standing:
         digest=digest(latest.text),
     )
     revisions = frozenset(version.revision for version in guides.every_version(connection, guide))
-    notes = memory.superseding(connection, guide.slug, [project]) if guide.project != project else []
-    superseded = guide.superseded_by or any(note.at >= guide.agreed_at for note in notes)  # if only in this project
+    superseded = _superseded_by(connection, guide, project)
     lapsed: Lapse = "retired" if guide.retired_at is not None else "superseded" if superseded else ""
     return Standing(GuideFile(header, latest.text), revisions, lapsed)
+
+
+def _superseded_by(connection: Connection, guide: Guide, project: str) -> str:
+    """A guide of no project may be superseded in one project alone."""
+    notes = memory.superseding(connection, guide.slug, [project]) if guide.project != project else []
+    return guide.superseded_by or next((note.source for note in notes if note.at >= guide.agreed_at), "")
 
 
 def _of_version(connection: Connection, guide: Guide, number: int) -> adr.Subject:

@@ -100,9 +100,11 @@ class Memory(Service):
             connection = transaction.connection
             decision = _named(connection, caller, source, _visible(connection, caller))
             if decision.kind == "guide" and (guide := guides.find(connection, decision.project, decision.source)):
+                if guide.superseded_by and guide.retired_at is None:  # or it would be in force again, once unlinked
+                    guides.retire(connection, guide.id, transaction.now)
                 remembering.forget_guide(connection, guide)
             else:
-                remembering.forget(connection, [decision])
+                remembering.forget(connection, [_without_stale_link(connection, caller, decision)])
             return decision
 
         forgotten = await self._ledger.write(caller, work)
@@ -139,6 +141,12 @@ def _named(connection: Connection, caller: Caller, source: str, projects: Projec
             "ambiguous_guide", problem, "Work in that project's folder, or add ?project= to the hall's address."
         )
     return found[0]
+
+
+def _without_stale_link(connection: Connection, caller: Caller, note: Decision) -> Decision:
+    """A forgotten note's successor takes over what it superseded, but not what has been decided anew since."""
+    named = memory.named(connection, note.supersedes, [note.project, caller.unfiled]) if note.supersedes else []
+    return replace(note, supersedes="") if named and all(old.at > note.at for old in named) else note
 
 
 def _hit(connection: Connection, caller: Caller, source: str, project: str = "") -> Hit:
