@@ -1,8 +1,11 @@
 """Running git so that it only reads."""
 
 import os
+import signal
 import subprocess
+import sys
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from moothall.rules.refusal import Fault, Refusal
@@ -38,7 +41,7 @@ def ask_git(folder: Path, *arguments: str) -> bytes | None:
         try:
             printed = _output(readers.submit(git.stdout.read, MOST_BYTES + 1))
         except BaseException:
-            git.kill()
+            _kill(git)
             raise
     if git.returncode not in (0, 1):
         said = one_line(errors.result().decode(errors="replace"), 300)
@@ -55,3 +58,11 @@ def _output(reading: Future[bytes]) -> bytes:
         problem = f"git printed over {MOST_BYTES // 10**6} MB."
         raise Refusal("too_large", problem, "Review fewer commits at a time, or name files with no range.")
     return printed
+
+
+def _kill(git: subprocess.Popen[bytes]) -> None:
+    """With its process group, since a filter that it started would hold the pipes open."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(git.pid, signal.SIGKILL)
+    git.kill()
