@@ -186,3 +186,11 @@ async def test_a_path_that_can_hold_no_database_is_a_fault(home, put, monkeypatc
 
     assert finding.state == "fault" and "MOOTHALL_DB" in finding.fix
     assert notes.read_text() == "Not a database. " * 20
+
+
+async def test_with_only_a_key_it_says_that_a_member_must_be_named_and_how(home, monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_KEY", "a-key-of-some-length")
+
+    found = (await findings("member"))["all"]
+
+    assert (found.state, "unless it is named" in found.detail, "SEAT=MEMBER" in found.fix) == ("unchecked", True, True)

@@ -244,3 +244,12 @@ async def test_a_cli_that_only_finds_a_key_is_offered_until_it_is_set_up(install
     (tmp_path / f".{name}").mkdir()
     (tmp_path / f".{name}" / file).write_text(settings)
     assert await roster().panel() == (name,)
+
+
+async def test_a_provider_that_is_switched_off_does_not_set_claude_up_for_a_stray_key(install, monkeypatch):
+    install(*ONLY_A_KEY[0][:2])
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+
+    member = roster(claude={"env": {"CLAUDE_CODE_USE_BEDROCK": "0", "ANTHROPIC_BASE_URL": ""}}).member("claude")
+
+    assert (await member.check()).stray_key

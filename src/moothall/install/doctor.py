@@ -16,7 +16,7 @@ from moothall.install.probe import Start, probe
 from moothall.members.config import Config
 from moothall.members.config_file import load_config
 from moothall.members.member import Check
-from moothall.members.roster import Listing, Roster, first_member
+from moothall.members.roster import ONLY_BY_NAME, Listing, Roster, first_member, how_to_name
 from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.rules.text import counted, one_line
@@ -68,6 +68,8 @@ async def _members(config: Config | None) -> list[Finding]:
     found = [_member(listing, roster) for listing in listings]
     if all(each.state in ("absent", "fault") for each in found):
         found.append(Finding("member", "all", "fault", "No member can take a seat.", first_member()))
+    elif not config.council and all(each.offer or each.check.state == "fault" for each in listings):
+        found.append(Finding("member", "all", "unchecked", ONLY_BY_NAME, how_to_name()))
     return found
 
 

@@ -35,6 +35,7 @@ LONG_RETRY = re.compile(rb'"subtype":"api_retry".*"retry_delay_ms":\d{4}.*\n')
 PARENT_VARIABLE = re.compile(r"CLAUDECODE$|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION|CHILD_SESSION)")
 KEY_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 CHOICE_VARIABLE = re.compile(r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)$|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$")
+OFF = ("", "0", "false")
 PROVIDER_VARIABLE = re.compile(
     r"ANTHROPIC_|AWS_|GOOGLE_|GCLOUD_|CLOUD_ML_|VERTEX_|AZURE_|CLAUDE_CODE_(USE_|SKIP_|OAUTH_|CLIENT_)"
     r"|(HTTPS?|NO)_PROXY$|NODE_EXTRA_CA_CERTS$",
@@ -131,7 +132,8 @@ class ClaudeMember:
             raise CLAUDE.signed_out()
         found = [f"a key in {name}" for name in KEY_VARIABLES if env.get(name)]
         found += ["a cloud provider in the environment"] * (login.method == "third_party")
-        if found and not any(map(CHOICE_VARIABLE.match, self._chosen(settings))):
+        switched_on = (name for name, value in self._chosen(settings).items() if value.lower() not in OFF)
+        if found and not any(map(CHOICE_VARIABLE.match, switched_on)):
             return Check("unchecked", f"Claude Code would run on {found[0]}, billed by the token.", stray_key=True)
         if login.subscription and not found:  # it reports ANTHROPIC_AUTH_TOKEN as it does a subscription's token
             return Check("ready", "Claude Code is signed in to a subscription.")

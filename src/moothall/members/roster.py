@@ -19,6 +19,8 @@ from moothall.rules.frozen import frozen
 from moothall.rules.refusal import Refusal
 from moothall.settings import config_path
 
+ONLY_BY_NAME = "No member takes a seat unless it is named."
+
 
 @frozen
 class Listing:
@@ -99,8 +101,10 @@ class Roster:
         listings = await self.survey()
         sound = [each for each in listings if not each.offer and each.check.state != "fault"]
         if not sound:
-            offers = "".join(f" {each.check.detail} {each.check.fix}" for each in listings if each.offer)
-            raise Refusal("no_member", f"No member can take a seat.{self._faults(listings)}", first_member() + offers)
+            offers = " ".join(f"{each.check.detail} {each.check.fix}" for each in listings if each.offer)
+            if offers:
+                raise Refusal("no_member", ONLY_BY_NAME + self._faults(listings), f"{offers} {how_to_name()}")
+            raise Refusal("no_member", f"No member can take a seat.{self._faults(listings)}", first_member())
         # Any other CLI was set up to run on a key, so it is used only when this user runs an agent in no other way.
         return [each for each in sound if each.spec in self.config.members or each.check.state == "ready"] or sound
 
@@ -122,6 +126,14 @@ def first_member() -> str:
     return (
         "Install and sign in to Claude Code, Codex or Gemini CLI; or set a key such as OPENROUTER_API_KEY and name "
         f"the member openrouter:MODEL; or add a member to {config_path()}. `moothall demo` needs none."
+    )
+
+
+def how_to_name() -> str:
+    """For a user who has only keys."""
+    return (
+        f"Name one as a council's member, or in a seat as SEAT=MEMBER; or add it to {config_path()}; "
+        "or sign in to Claude Code, Codex or Gemini CLI."
     )
 
 
