@@ -89,3 +89,13 @@ def test_a_judge_hears_no_names_from_an_earlier_receipt(home):
     seats = ("--seat", "claude=opus", "--seat", "codex=opus", "--seat", "judge=boss")
     home.run("resume", home.json(*DEBATE, *seats, "--max-calls", 4, code=3)["room"])
     assert not re.search("claude|codex|opus", judge.prompts[0])
+
+
+def test_an_unnamed_judge_is_akin_to_neither_side(home):
+    for name, family in (("a", "one"), ("b", "two"), ("c", "one")):
+        home.member(name, family=family)
+    home.member("d", {"reason": "Cheaper.", "winner": "side#1"}, family="three")
+
+    shown = home.run("debate", "Tabs?", "--format", "debate", "--max-rounds", 1).stdout
+
+    assert "Seats: pro (a, scripted), con (b, scripted), judge (d, scripted)" in shown

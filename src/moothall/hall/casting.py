@@ -70,12 +70,20 @@ async def _default_seats(
     first, second = await members.pair() if watching else ("", await members.opponent(caller.holder.family))
     if judged:
         own = "" if watching else own or "pro"
-        bench = (first or second, second, first or second)
+        sides = (first or second, second)
+        bench = (*sides, _judge(await members.families(), sides, caller.holder.family))
         return [(name, "" if name == fold(own) else member) for name, member in zip(_BENCH, bench, strict=True)], own
     name = (
         seat_for(first) if watching else parse_seat(own)[0] if own else _OWN_NAMES.get(caller.holder.family, "caller")
     )
     return [(name, first), (free_name(seat_for(second), [name]), second)], "" if watching else name
+
+
+def _judge(families: dict[str, str], sides: tuple[str, str], callers: str) -> str:
+    """One that is akin to neither side if there is such, or else at least another member."""
+    arguing = {callers, *(families.get(side, "") for side in sides)} - {""}
+    others = [member for member in families if member not in sides]
+    return min(others, key=lambda member: families[member] in arguing, default=sides[0])
 
 
 def _personas(written: Sequence[str], seats: Sequence[str]) -> dict[str, str]:

@@ -57,6 +57,9 @@ class OwnMembers:
     async def pair(self) -> tuple[str, str]:
         return await (await load_roster()).pair()
 
+    async def families(self) -> dict[str, str]:
+        return await (await load_roster()).families()
+
     async def panel(self) -> tuple[str, ...]:
         return await (await load_roster()).panel()
 
@@ -82,6 +85,9 @@ class SharedMembers:
     async def pair(self) -> tuple[str, str]:
         first, *others = self._some()
         return first.member, min([*others, first], key=lambda each: each.family == first.family).member
+
+    async def families(self) -> dict[str, str]:
+        return {each.member: each.family for each in self._some()}
 
     async def panel(self) -> tuple[str, ...]:
         return tuple(each.member for each in self._some()[:PANEL])

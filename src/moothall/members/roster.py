@@ -61,6 +61,10 @@ class Roster:
         first, *others = await self._usable()
         return first.spec, _least_like(first.family, [*others, first]).spec
 
+    async def families(self) -> dict[str, str]:
+        """Of each member that may be picked unnamed."""
+        return {each.spec: each.family for each in await self._usable()}
+
     async def panel(self) -> tuple[str, ...]:
         """The configured council, or else the signed-in CLIs. With neither, up to three of the user's own members."""
         if self.config.council:
