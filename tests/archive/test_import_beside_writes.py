@@ -1,31 +1,39 @@
 """An import reads its file without the write lock, so the hall can change meanwhile."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 
 import pytest
 from anyio import from_thread
 from sqlalchemy import delete
 
+from moothall.hall import remembering
+from moothall.hall.quotas import Quotas
+from moothall.hall.service import open_hall
 from moothall.hall.staging import A_READ, MOST_UPDATED
+from moothall.hall.values import THE_HALL, Caller
 from moothall.rules.refusal import Refusal
-from moothall.store import schema
+from moothall.store import memory, schema
 from moothall.store.database import Database
 from tests.archive.halls import rooms_in
 from tests.support.home import Home
 
+ADA, BO = (Caller(f"{name}@example.com", "bo@example.com:shop", local=False, signed_in=True) for name in ("ada", "bo"))
+
 
 class Interrupted(BytesIO):
-    """Something happens just before its last line is first read."""
+    """Something happens just before one of its lines is first read."""
 
-    def __init__(self, export, happen):
+    def __init__(self, export, happen, line=-1):
         super().__init__(export)
-        self.happenings = [happen]
+        self.happenings, self._line = [happen], export.splitlines(keepends=True)[line]
 
     def __next__(self):
         line = super().__next__()
-        if self.tell() == len(self.getbuffer()) and self.happenings:
+        if line == self._line and self.happenings:
             self.happenings.pop()()
         return line
 
@@ -43,6 +51,21 @@ def guides(count, versions):
             yield {"type": "version", "version": v, **agreed}
 
     return export_of([line for n in range(count) for line in lines(n)])
+
+
+def note(id, **fields):
+    said = {"author": BO.user, "at": 1, "topic": "", "decision": "Ship it.", "supersedes": ""}
+    return {"type": "note", "id": id, "project": "shop", **said, **fields}
+
+
+@pytest.fixture
+async def shop(home):
+    """A hall in which ada has joined bo's project."""
+    async with open_hall(home.database, Quotas(stored_bytes=50_000)) as hall:
+        for caller in (ADA, BO):
+            await hall.accounts.create_key(THE_HALL, caller.user)
+        await hall.projects.accept(ADA, await hall.projects.share(BO, ADA.user))
+        yield hall
 
 
 @pytest.fixture
@@ -99,3 +122,30 @@ async def test_an_upload_brings_only_so_much_up_to_date(home):
         with pytest.raises(Refusal, match="in parts"):
             await upload(afar, guides(MOST_UPDATED + 1, 2))
         assert (await upload(afar, guides(MOST_UPDATED, 2))).guides == {"updated": MOST_UPDATED}
+
+
+async def test_what_is_deleted_meanwhile_does_not_come_back_in_anothers_name(home, shop):
+    gone = (await shop.memory.remember(BO, "Hold it.")).decision.source
+    first = [note(f"note_{number}", supersedes=gone) for number in range(A_READ)]
+    with closing(Database(home.database)) as database:
+        forget = partial(database.write, lambda c: remembering.forget(c, memory.named(c, gone)))
+        source = Interrupted(export_of([*first, note(gone)]), lambda: from_thread.run(forget), line=A_READ)
+        await shop.archive.take_in(ADA, source)
+
+    notes = map(json.loads, (await shop.archive.download(BO, "jsonl")).splitlines()[1:-1])
+    assert [each["author"] for each in notes] == [f"{BO.user} (as imported by {ADA.user})"] * (A_READ + 1)
+
+
+async def test_one_who_is_removed_from_a_project_meanwhile_imports_nothing_into_it(shop):
+    source = Interrupted(export_of([note("note_1")]), lambda: from_thread.run(shop.projects.remove, BO, ADA.user))
+
+    assert (await shop.archive.take_in(ADA, source)).projects == {"ada@example.com:shop"}
+
+
+async def test_what_is_stored_meanwhile_counts_against_an_imports_quota(shop):
+    export = export_of([note(f"note_{number}", decision="x" * 10_000) for number in range(4)])
+    source = Interrupted(export, lambda: from_thread.run(shop.memory.remember, ADA, "y" * 10_000))
+
+    with pytest.raises(Refusal, match=r"^over_quota: "):
+        await shop.archive.take_in(ADA, source)
+    assert "xxx" not in await shop.archive.download(ADA, "jsonl")

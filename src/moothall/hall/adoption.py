@@ -30,6 +30,7 @@ class Adoption:
         self._project = ""  # of the guide, room or note that is being read
         self._is_new = True  # or else it is compared with what the hall holds, and nothing of it is stored
         self._id = cache(self._adopted_id)
+        self.unmarked: set[str] = set()  # the rooms and notes that were not new, and so must not be stored
 
     def line(self, line: lines.AnyLine) -> lines.AnyLine:
         fields = line.model_dump(mode="json")
@@ -39,6 +40,8 @@ class Adoption:
             fields["project"] = self._project = resolved or self._caller.unfiled
         if isinstance(line, lines.RoomLine | lines.NoteLine):
             self._is_new = self._id(line.id, self._project) != line.id
+            if not self._is_new:
+                self.unmarked.add(line.id)
         fields = self._adopted(fields, "")
         if isinstance(line, lines.VersionLine):
             fields["room"] = self._room_of(fields["revision"]) or self._derived(line.room)

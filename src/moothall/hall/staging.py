@@ -5,7 +5,7 @@ own. One write then copies those rows in, and brings up to date what the hall wa
 """
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
@@ -47,13 +47,11 @@ async def take_in(ledger: Ledger, caller: Caller, source: IO[bytes], content_onl
     if restoring and (restored := await ledger.write(caller, lambda t: importing.restore(t, source))):
         return restored
     for _ in range(TRIES):
-        with closing(await ledger.glance(caller, lambda t: _Import(t, source, content_only))) as under_way:
+        under_way = await ledger.glance(caller, lambda t: _Import(t, source, content_only))
+        with closing(under_way), suppress(_Overtaken):
             while await ledger.glance(caller, under_way.read_on):
                 pass
-            try:
-                return await ledger.write(caller, under_way.store)
-            except _Overtaken:
-                continue
+            return await ledger.write(caller, under_way.store)
     problem = "Other writes kept changing what the file holds while it was read. Nothing was imported."
     raise Refusal("import_conflict", problem, "Try again.")
 
@@ -87,14 +85,17 @@ class _Import:
         return count == A_READ
 
     def _sort(self, group: Group, outcome: str) -> None:
-        head, caller = group.head, self._new.caller
+        head = group.head
         if outcome == "updated":
             self._further.append(group)
         elif outcome != "added":
             self._new.count(head, outcome)
         else:
-            if caller.signed_in and isinstance(head, lines.RoomLine):  # `store` checks that it is so
-                people.add(self._stage.connection, people.Person(caller.user, head.project, joined=True))
+            if self._adoption and isinstance(head, lines.RoomLine | lines.NoteLine):
+                if head.id in self._adoption.unmarked:  # it has been deleted since an earlier read
+                    raise _Overtaken
+                person = people.Person(self._new.caller.user, head.project, joined=True)
+                people.add(self._stage.connection, person)  # `store` checks that it is so
             self._new.take(group)
 
     def store(self, hall: Transaction) -> TakenIn:
