@@ -102,3 +102,11 @@ async def test_no_write_is_acknowledged_into_a_file_that_has_lost_its_name(home)
             await rooms.post(token, "Lost.")
         moved.rename(home.database)
         await rooms.post(token, "Kept.")
+
+
+async def test_no_write_is_acknowledged_into_a_file_that_has_been_emptied(home):
+    async with rooms_in(home) as rooms:
+        _, token, _ = await rooms.open("Retries")
+        home.database.write_bytes(b"")
+        with pytest.raises(Fault, match="cut to zero bytes"):
+            await rooms.post(token, "Lost.")

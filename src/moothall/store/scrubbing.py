@@ -19,6 +19,10 @@ from moothall.store.engine import BUSY_SECONDS, T
 from moothall.store.schema import DETAILS, GISTS
 
 Connect = Callable[[], AbstractContextManager[sqlite3.Connection]]  # outside any transaction, with its faults named
+Execute = Callable[[sqlite3.Connection, str], None]  # which waits for the lock for as long as any write does
+
+# FTS5 only marks a row as deleted, and merging its segments drops the words.
+_REWRITE = (*(f"INSERT INTO {index} ({index}) VALUES ('optimize')" for index in (GISTS, DETAILS)), "VACUUM")
 
 
 def rewrites(connection: Connection) -> bool:
@@ -41,23 +45,23 @@ def scrub_copy(path: Path) -> None:
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as copy:
             if _mark(copy):
-                _rewrite(copy)
-                copy.execute("PRAGMA user_version = 0")
+                for statement in (*_REWRITE, "PRAGMA user_version = 0"):
+                    copy.execute(statement)
     except sqlite3.OperationalError as error:
         problem = f"The copy could not be cleared of deleted rows: {error}."
         raise Fault("disk_error", problem, "Check the disk and its free space.") from None
 
 
 class Scrubber:
-    def __init__(self, path: Path, connect: Connect, writers: anyio.CapacityLimiter) -> None:
-        self._path, self._connect, self._writers = path, connect, writers
+    def __init__(self, path: Path, connect: Connect, execute: Execute, writers: anyio.CapacityLimiter) -> None:
+        self._path, self._connect, self._execute, self._writers = path, connect, execute, writers
         self._one_at_a_time = anyio.Lock()
 
     async def scrub(self) -> None:
         """Deletions that come together share one rewrite, since the first to be served clears the mark."""
         async with self._one_at_a_time:
             try:
-                if not (mark := await self._in_turn(_rewrite_if_marked)):
+                if not (mark := await self._in_turn(self._rewrite_if_marked)):
                     return
                 if await self._emptied(mark):
                     return
@@ -68,6 +72,15 @@ class Scrubber:
                 raise Fault(fault.code, problem, "Once that is mended, the next deletion clears them.") from fault
         problem = f"It is deleted, but traces stay in {self._path} while another program is reading that."
         raise Fault("database_busy", problem, "Close that program; the next deletion clears them.")
+
+    def _rewrite_if_marked(self, connection: sqlite3.Connection) -> int:
+        with connection:
+            self._execute(connection, "BEGIN IMMEDIATE")  # which waits for another process's rewrite
+            mark = _mark(connection)
+        if mark:
+            for statement in _REWRITE:
+                self._execute(connection, statement)
+        return mark
 
     async def _emptied(self, mark: int) -> bool:
         """Old pages stay for as long as anyone reads them. Writes go on between the tries."""
@@ -81,7 +94,7 @@ class Scrubber:
         if not self._empty_log(connection):
             return False
         with connection:
-            connection.execute("BEGIN IMMEDIATE")
+            self._execute(connection, "BEGIN IMMEDIATE")
             if _mark(connection) == mark:
                 connection.execute("PRAGMA user_version = 0")
         return True
@@ -89,7 +102,8 @@ class Scrubber:
     def _empty_log(self, connection: sqlite3.Connection) -> bool:
         """Truncating keeps writes out while it waits for readers, so it is tried only once none is behind."""
         with connection, self._connect() as other:
-            connection.execute("BEGIN IMMEDIATE")  # before 3.51.3, a commit beside a checkpoint can damage the file
+            # Before 3.51.3, a commit beside a checkpoint can damage the file.
+            self._execute(connection, "BEGIN IMMEDIATE")
             busy, frames, copied = other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         return not (busy or copied < frames or connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
 
@@ -99,21 +113,6 @@ class Scrubber:
                 return work(connection)
 
         return await anyio.to_thread.run_sync(run, limiter=self._writers)
-
-
-def _rewrite_if_marked(connection: sqlite3.Connection) -> int:
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")  # which waits for another process's rewrite
-        mark = _mark(connection)
-    if mark:
-        _rewrite(connection)
-    return mark
-
-
-def _rewrite(connection: sqlite3.Connection) -> None:
-    for index in (GISTS, DETAILS):  # FTS5 only marks a row as deleted, and merging its segments drops the words
-        connection.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
-    connection.execute("VACUUM")
 
 
 def _mark(connection: sqlite3.Connection) -> int:

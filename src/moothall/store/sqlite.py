@@ -46,7 +46,7 @@ class SQLite:
         # This process's writers queue here, rather than sleeping in SQLite's busy handler.
         self._writers = anyio.CapacityLimiter(1)
         self._readers = anyio.CapacityLimiter(4)
-        self._scrubber = Scrubber(path, self._bare, self._writers)
+        self._scrubber = Scrubber(path, self._bare, self._in_turn, self._writers)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         return await anyio.to_thread.run_sync(self._write, work, limiter=self._writers)
@@ -86,7 +86,7 @@ class SQLite:
         with self._faults_named():
             if not self._ready:
                 self._open()
-            self._check_in_place()
+            sqlite_file.check_in_place(self.path, self._inode)
             self._checkpoint_if_due()
             self._writer = self._writer or self._engine.connect()
             try:
@@ -148,14 +148,6 @@ class SQLite:
                 engine.migrate(connection, self.label)
         sqlite_file.mark_as_used(self.path)
         self._inode, self._ready = self.path.stat().st_ino, True
-
-    def _check_in_place(self) -> None:
-        """SQLite would go on writing to a file that has lost its name, and nobody would see those writes again."""
-        with suppress(OSError):
-            if self.path.stat().st_ino == self._inode:
-                return
-        problem = f"The database {self.path} was moved, deleted or replaced while in use."
-        raise Fault("database_moved", problem, "Put it back, or stop every moothall and then start again.")
 
     def _checkpoint_if_due(self) -> None:
         """Under the write lock, unlike SQLite's own: before 3.51.3, a commit beside one can damage the file."""
