@@ -18,3 +18,11 @@ def test_an_import_with_no_space_for_its_temporary_database_says_so(home, disk):
     with disk.full(), home.start("import", "notes", fresh=True, stderr=subprocess.PIPE) as importing:
         assert importing.communicate(timeout=60)[1].startswith("disk_full: There is no space for the import's")
     assert home.json("import", "notes")["notes"]["added"] == 60
+
+
+def test_a_file_is_not_blamed_for_the_want_of_space_to_copy_it(home, disk):
+    (home.project / "notes").write_bytes(b"\n" * 100_000)
+    home.env["TMPDIR"] = str(disk.outside)
+
+    with disk.full(but=40_960):
+        assert home.run("import", "notes", code=1).stderr.startswith("disk_full: The output, or a temporary file, ")

@@ -1,8 +1,8 @@
 """Commands that export, import, back up and delete."""
 
 import math
-import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -90,8 +90,7 @@ def import_file(
     from moothall.cli.following import print_json
 
     with TemporaryFile() as copy:  # since it may be read more than once
-        with naming(file), sys.stdin.buffer if str(file) == "-" else file.open("rb") as source:
-            shutil.copyfileobj(source, copy)
+        copy.writelines(_pieces(file))
         imported = with_hall(lambda hall, caller: hall.archive.take_in(caller, copy, content_only))
     if as_json:
         counts = {
@@ -130,6 +129,13 @@ def tell_of_traces() -> None:
     if seconds := with_hall(lambda hall, caller: hall.archive.traces_stay(caller)):
         minutes = counted(math.ceil(seconds / 60), "minute")
         print(f"Traces stay in the hall's database file for about {minutes}, until it is rewritten.", file=sys.stderr)
+
+
+def _pieces(file: Path) -> Iterator[bytes]:
+    """Only an error in reading is put down to the file, and none in writing them elsewhere."""
+    with naming(file), sys.stdin.buffer if str(file) == "-" else file.open("rb") as source:
+        while piece := source.read(2**16):
+            yield piece
 
 
 def _print_imported(imported: "TakenIn") -> None:

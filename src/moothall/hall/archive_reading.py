@@ -18,8 +18,6 @@ _PARTS: dict[type[lines.Line], type[lines.Line]] = {
     **dict.fromkeys((lines.VersionLine, lines.GuideStateLine), lines.GuideLine),
     **dict.fromkeys((lines.EntryLine, lines.CallLine, lines.RoomStateLine, lines.SealedLine), lines.RoomLine),
 }
-
-
 ID_TAKEN = "it gives an id that something else already has"
 
 

@@ -82,7 +82,7 @@ class Importer:
                         self._room(number, head, parts)
                     case lines.NoteLine():
                         note = remembering.Note(**head.model_dump(exclude={"type"}))
-                        remembering.restore_note(self.transaction, note)
+                        remembering.add_note(self.transaction, note)
         return self.count(head, outcome)
 
     def count(self, head: lines.AnyLine, outcome: str) -> None:

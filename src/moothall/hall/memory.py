@@ -85,7 +85,7 @@ class Memory(Service):
             for last in memory.latest(connection, [note.project], 1):
                 if remembering.as_decision(replace(note, id=last.source, at=last.at)) == last:
                     return Hit(last)
-            remembering.restore_note(transaction, note)
+            remembering.add_note(transaction, note)
             return Hit(remembering.as_decision(note))
 
         hit = await self._ledger.write(caller, work)

@@ -12,7 +12,7 @@ from moothall.hall import access, learning
 from moothall.rules import marks, minutes
 from moothall.rules.entries import Ended, Entry, Extended, Marked, Opened, Recalled
 from moothall.rules.frozen import frozen
-from moothall.store import guides, memory, memory_index, usage
+from moothall.store import guides, memory, scrubbing, usage
 from moothall.store.guides import Guide
 from moothall.store.memory import Decision
 from moothall.store.projects import Projects
@@ -94,7 +94,7 @@ def forget(connection: Connection, decisions: Iterable[Decision]) -> None:
         memory.drop(connection, decision.project, decision.source)
         if decision.kind == "note":
             usage.give_back(connection, decision.source)
-    memory_index.compact(connection)
+    scrubbing.note_deletion(connection)
 
 
 def all_notes(connection: Connection, projects: Projects) -> list[Note]:
@@ -105,14 +105,10 @@ def all_notes(connection: Connection, projects: Projects) -> list[Note]:
     ]
 
 
-def restore_note(transaction: "Transaction", note: Note) -> bool:
-    """Store a note, unless one with its id is there. Says whether it did."""
-    if memory.named(transaction.connection, note.id):
-        return False
+def add_note(transaction: "Transaction", note: Note) -> None:
     access.enter(transaction.connection, transaction.caller, note.project)
     memory.put(transaction.connection, as_decision(note))
     transaction.charge(note.id, len(repr(note).encode()))
-    return True
 
 
 def as_decision(note: Note) -> Decision:

@@ -60,7 +60,7 @@ def put(connection: Connection, decision: Decision, transcript: str = "") -> Non
 
 
 def drop(connection: Connection, project: str, source: str) -> None:
-    """Take a decision out of recall. Its words stay in the index's segments until `memory_index.compact`."""
+    """Take a decision out of recall. Its words stay in the index's segments until the file is scrubbed."""
     query = delete(memories).where(memories.c.source == source, memories.c.project == project)
     for number in connection.scalars(query.returning(memories.c.number)).all():
         memory_index.remove(connection, number)

@@ -10,7 +10,7 @@ from typing import Protocol
 from sqlalchemy import Connection
 
 from moothall.rules.terms import terms
-from moothall.store import scrubbing, sqlite_index
+from moothall.store import sqlite_index
 from moothall.store.index_words import Row, scope
 from moothall.store.index_words import stems as stems
 from moothall.store.schema import DETAILS, GISTS
@@ -43,11 +43,6 @@ def add_rows(connection: Connection, index: str, rows: list[Row]) -> None:
 
 def remove(connection: Connection, number: int) -> None:
     _of(connection).remove(connection, number)
-
-
-def compact(connection: Connection) -> None:
-    """Have the next `Database.scrub` drop the words of what was removed."""
-    scrubbing.note_deletion(connection)
 
 
 def search(

@@ -41,7 +41,7 @@ class Stage:
             if getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) not in _NO_SPACE:
                 raise
             problem = "There is no space for the import's temporary file. Nothing was imported."
-            raise Fault("disk_full", problem, "Free some, or set TMPDIR to a folder that has some.") from None
+            raise Fault("disk_full", problem, "Free some, or set SQLITE_TMPDIR to a folder that has some.") from None
 
     def copy_rooms(self, hall: Connection) -> None:
         for table in (schema.rooms, schema.entries, schema.revisions, schema.recollections, schema.calls):

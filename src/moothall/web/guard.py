@@ -22,12 +22,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_forwarded(headers: Headers) -> bool:
-    return _any_forwarding(tuple(dict(headers.raw)))
-
-
-@lru_cache(8)
-def _any_forwarding(names: tuple[bytes, ...]) -> bool:
-    return any(name.startswith(FORWARDING) for name in names)
+    return any(name.startswith(FORWARDING) for name, _ in headers.raw)
 
 
 class Guard:
