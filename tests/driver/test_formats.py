@@ -94,7 +94,7 @@ def test_a_judge_hears_no_names_from_an_earlier_receipt(home):
 def test_an_unnamed_judge_is_akin_to_neither_side(home):
     for name, family in (("a", "one"), ("b", "two"), ("c", "one")):
         home.member(name, family=family)
-    home.member("d", {"reason": "Cheaper.", "winner": "side#1"}, family="three")
+    home.member("d", {"reason": "Cheaper.", "winner": "pro"}, family="three")
 
     shown = home.run("debate", "Tabs?", "--format", "debate", "--max-rounds", 1).stdout
 
