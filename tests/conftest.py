@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
+gc.set_threshold(50_000)  # at the usual 700, searching for garbage is a good part of every import and test
 
 
 def pytest_configure(config):

@@ -1,71 +1,85 @@
-"""Does moothall's imports once, then forks a real moothall for each launcher that connects. See forked.py."""
+"""Does moothall's start-up work once, then forks a real moothall for each launcher that connects. See forked.py."""
 
 import atexit
 import gc
-import importlib
-import json
+import marshal
 import os
+import runpy
 import select
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
-
-PRELOADED = """
-    moothall.cli.app moothall.cli.following moothall.driver.drive moothall.driver.loop moothall.members.roster
-    moothall.mcp.stdio moothall.web.app moothall.members.wire.models pydantic_ai.models.openai openai.resources.chat
-    alembic.command anyio._backends._asyncio jinja2 psutil rapidfuzz.distance sqlalchemy.dialects.sqlite
-"""
+from pathlib import Path
 
 
-def next_launcher(listener):
-    """None once the test run, which holds our input open, has ended."""
-    ready, _, _ = select.select([listener, sys.stdin], [], [])
-    return None if sys.stdin in ready else listener.accept()[0]
+class Child:
+    """A running moothall. It can be selected on, and is ready once it has ended."""
+
+    def __init__(self, pid, launcher):
+        self.pid, self.launcher, self.handle = pid, launcher, os.pidfd_open(pid)
+
+    def fileno(self):
+        return self.handle
+
+    def relay(self):
+        """Pass on a signal from the launcher. If that has died, so does the child."""
+        number = b""
+        with suppress(OSError):
+            number = self.launcher.recv(1)
+        os.kill(self.pid, number[0] if number else signal.SIGKILL)
+
+    def report(self):
+        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        with suppress(OSError):
+            self.launcher.send(b"%d" % code)
+
+    def close(self):
+        self.launcher.close()
+        os.close(self.handle)
 
 
 def serve(listener):
-    """Returns only in a new process, which is then to be moothall."""
-    while launcher := next_launcher(listener):
-        if not gc.get_freeze_count():  # not before the first, since many runs have none
-            for name in PRELOADED.split():
-                importlib.import_module(name)
-            gc.freeze()
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        with launcher:
-            if os.fork() == 0:
-                listener.close()
-                streams = socket.recv_fds(launcher, 1, 3)[1]
-                received = launcher.makefile("rb")
-                request = received.readline()
-                if not request:  # it was killed at once
-                    os._exit(0)
-                if child := os.fork():
-                    mind(child, launcher, received, streams)
-                received.close()
-                return take_place(streams, **json.loads(request))
-    os._exit(0)
+    """Returns only in a new process, which is then to be moothall. It ends with the test run, which holds our input."""
+    children = []
+    while True:
+        ready, _, _ = select.select([sys.stdin, listener, *children, *(each.launcher for each in children)], [], [])
+        if sys.stdin in ready:
+            for child in children:
+                os.kill(child.pid, signal.SIGKILL)
+            os._exit(0)
+        for child in children[:]:
+            if child in ready:
+                child.report()
+                child.close()
+                children.remove(child)
+            elif child.launcher in ready:
+                child.relay()
+        if listener in ready and fork_for(listener.accept()[0], children):
+            return listener.close()
 
 
-def mind(child, launcher, signals, streams):
-    """Pass on the launcher's signals, kill the child if the launcher dies, and tell it how the child ended."""
-
-    def relay():
-        with suppress(OSError):
-            while number := signals.read(1):
-                os.kill(child, number[0])
-        with suppress(ProcessLookupError):
-            os.kill(child, signal.SIGKILL)
-
+def fork_for(launcher, children):
+    """True in the new process."""
+    if not gc.get_freeze_count():  # not before the first, since many runs have none
+        gc.disable()
+        runpy.run_path(str(Path(__file__).with_name("warm_up.py")))
+        gc.freeze()
+        gc.enable()
+    length, streams, _, _ = socket.recv_fds(launcher, 4, 3)
+    request = launcher.recv(int.from_bytes(length), socket.MSG_WAITALL) if length else b""
+    if not request or len(request) < int.from_bytes(length):  # it was killed at once
+        launcher.close()
+    elif pid := os.fork():
+        children.append(Child(pid, launcher))
+    else:
+        for each in (launcher, *children):
+            each.close()
+        take_place(streams, *marshal.loads(request))
+        return True
     for stream in streams:
         os.close(stream)
-    threading.Thread(target=relay).start()
-    with suppress(OSError):
-        launcher.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-    os._exit(0)
+    return False
 
 
 def take_place(streams, arguments, env, cwd):

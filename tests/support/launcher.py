@@ -1,9 +1,12 @@
-"""`launcher.py ADDRESS ARGUMENT...` has the fork server run moothall on our streams, and ends as that ends."""
+"""`launcher.py ADDRESS ARGUMENT...` has the fork server run moothall on our streams, and ends as that ends.
 
-import json
+It uses the modules behind `signal` and `socket`, since those two and `json` take twice as long as Python to start.
+"""
+
+import _signal as signal
+import _socket as socket
+import marshal
 import os
-import signal
-import socket
 import sys
 
 RELAYED = {number: number for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
@@ -11,9 +14,10 @@ RELAYED[signal.SIGUSR1] = signal.SIGKILL
 
 server = socket.socket(socket.AF_UNIX)
 server.connect(sys.argv[1])
-socket.send_fds(server, [b"."], [0, 1, 2])
-request = {"arguments": sys.argv[2:], "env": dict(os.environ), "cwd": os.getcwd()}  # noqa: PTH109 (a slow import)
-server.sendall(json.dumps(request).encode() + b"\n")
+request = marshal.dumps((sys.argv[2:], dict(os.environ), os.getcwd()))  # noqa: PTH109 (a slow import)
+streams = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))
+server.sendmsg([len(request).to_bytes(4)], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, streams)])
+server.sendall(request)
 
 
 def relay(number, _frame):

@@ -4,11 +4,31 @@ A step is a reply, or has keys that start with `_`: `_raw` output, an `_exit` co
 to `_wait_for`. With no step left, or no reply in the step, it drafts when it can and otherwise agrees.
 """
 
-import json
+# Importing `json` and `pathlib` would take two thirds of its time, and it runs a thousand times.
+# ruff: noqa: PTH
+import _json
 import os
 import sys
 import time
-from pathlib import Path
+
+
+class Strict:
+    strict, parse_float, parse_int, parse_constant = True, float, int, float
+    object_hook = object_pairs_hook = None
+
+
+def loads(text):
+    return _json.make_scanner(Strict)(text, 0)[0]
+
+
+def dumps(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{dumps(key)}: {dumps(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(dumps, value)) + "]"
+    if isinstance(value, str):
+        return _json.encode_basestring_ascii(value)
+    return "null" if value is None else repr(value).lower()
 
 
 def usual(fields):
@@ -24,23 +44,22 @@ def usual(fields):
 
 
 def main(folder):
-    request = json.load(sys.stdin)
-    log = folder / "log"
-    turn = len(log.read_text().splitlines()) if log.exists() else 0
-    with log.open("a") as out:
-        out.write(json.dumps({**request, "pid": os.getpid(), "cwd": str(Path.cwd()), "at": time.time()}) + "\n")
-    plan = json.loads((folder / "plan.json").read_text())
+    request = loads(sys.stdin.read())
+    with open(f"{folder}/log", "a+") as log, open(f"{folder}/plan.json") as planned:
+        log.seek(0)
+        turn, plan = len(log.readlines()), loads(planned.read())
+        log.write(dumps({**request, "pid": os.getpid(), "cwd": os.getcwd(), "at": time.time()}) + "\n")
     step = plan[turn] if turn < len(plan) else {}
     time.sleep(step.get("_sleep", 0))
     give_up = time.time() + 60
-    while "_wait_for" in step and not Path(step["_wait_for"]).exists() and time.time() < give_up:
+    while "_wait_for" in step and not os.path.exists(step["_wait_for"]) and time.time() < give_up:
         time.sleep(0.01)
     fields = request["schema"]["properties"]
     reply = {key: value for key, value in step.items() if key[0] != "_"}
     reply = reply or {key: value for key, value in usual(fields).items() if key in fields}
-    print(step.get("_raw", json.dumps(dict.fromkeys(fields) | reply)))
+    print(step.get("_raw", dumps(dict.fromkeys(fields) | reply)))
     sys.exit(step.get("_exit", 0))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1])
