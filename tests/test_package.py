@@ -79,14 +79,11 @@ def test_it_installs_outside_the_checkout_and_runs_the_demo(form, repository, tm
     assert Path(cursor_entry(tmp_path)["command"]).is_relative_to(tmp_path / "tools")
 
 
-async def test_the_entry_that_needs_no_install_lists_the_tools(repository, tmp_path, env):
-    arguments = ["--from", f"git+{repository.as_uri()}", "moothall", "stdio"]
+async def test_uvx_serves_with_no_install_and_writes_an_entry_that_outlives_its_cache(repository, tmp_path, env, cache):
+    moothall = ["--from", f"git+{repository.as_uri()}", "moothall"]
+    assert "room_create" in await tools(UVX, [*moothall, "stdio"], env, tmp_path)
 
-    assert "room_create" in await tools(UVX, arguments, env, tmp_path)
-
-
-async def test_an_entry_written_from_uvx_outlives_the_cache(repository, tmp_path, env, cache):
-    run(UVX, "--from", f"git+{repository.as_uri()}", "moothall", "install", "cursor", cwd=tmp_path, env=env)
+    run(UVX, *moothall, "install", "cursor", cwd=tmp_path, env=env)
     entry = cursor_entry(tmp_path)
     run(UV, "cache", "clean", cwd=tmp_path, env=env)
 

@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 
@@ -59,13 +60,17 @@ def serve(listener):
             return listener.close()
 
 
+@cache
+def warm_up():
+    gc.disable()
+    runpy.run_path(str(Path(__file__).with_name("warm_up.py")))
+    gc.freeze()
+    gc.enable()
+
+
 def fork_for(launcher, children):
     """True in the new process."""
-    if not gc.get_freeze_count():  # not before the first, since many runs have none
-        gc.disable()
-        runpy.run_path(str(Path(__file__).with_name("warm_up.py")))
-        gc.freeze()
-        gc.enable()
+    warm_up()  # not before the first launcher, since many runs have none
     length, streams, _, _ = socket.recv_fds(launcher, 4, 3)
     request = launcher.recv(int.from_bytes(length), socket.MSG_WAITALL) if length else b""
     if not request or len(request) < int.from_bytes(length):  # it was killed at once

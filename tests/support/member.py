@@ -5,7 +5,7 @@ to `_wait_for`. With no step left, or no reply in the step, it drafts when it ca
 """
 
 # Importing `json` and `pathlib` would take two thirds of its time, and it runs a thousand times.
-# ruff: noqa: PTH
+# ruff: noqa: PTH109, PTH110, PTH123
 import _json
 import os
 import sys
