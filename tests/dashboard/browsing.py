@@ -7,10 +7,12 @@ QUIET = ("--disable-quic", "--disable-background-networking", "--disable-compone
 
 
 @asynccontextmanager
-async def chromium():
+async def chromium(bare=False):
+    """`bare` prefers the headless shell, which does not build a browser's window around each page."""
     from playwright.async_api import async_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    shell = bare and shutil.which("chromium-headless-shell")
+    path = shell or shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "install Chromium, such as with: apt-get install chromium"
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=path, args=QUIET)

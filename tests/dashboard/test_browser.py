@@ -21,7 +21,7 @@ AXE = Path(__file__).parents[2] / ".agents" / "node_modules" / "axe-core" / "axe
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with chromium() as browser:
+    async with chromium(bare=True) as browser:
         yield browser
 
 

@@ -16,7 +16,7 @@ AUDIT = """async () => (await axe.run({resultTypes: ["violations"]})).violations
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with chromium() as browser:
+    async with chromium(bare=True) as browser:
         yield browser
 
 
