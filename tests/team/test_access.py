@@ -327,6 +327,8 @@ async def test_a_tool(world, tool, rule, arguments):
     for who, status in OUTSIDERS.items():
         assert (await world.https[who].post("/mcp", json=call)).status_code == status
     await check(world, rule, ask)
+    if arguments.get("action") == "lock":
+        await world.must("owner", "windows.unlock", {})  # the test that unlocks may run in another worker
 
 
 @pytest.mark.parametrize("template", RESOURCES)
@@ -363,3 +365,5 @@ async def test_a_call_of_the_api(world, call):
     for who, status in OUTSIDERS.items():
         assert (await world.api(who, call, filled(arguments, world.names))).status_code == status
     await check(world, rule, ask)
+    if call == "windows.lock":
+        await world.must("owner", "windows.unlock", {})
