@@ -30,7 +30,7 @@ Slug = Annotated[str, AfterValidator(checked_slug)]
 Lapse = Literal["", "retired", "superseded"]  # why a guide is not in force
 
 
-class Header(BaseModel, frozen=True):
+class Header(BaseModel, frozen=True, defer_build=True):
     slug: Slug
     version: int = Field(ge=1)
     date: date
