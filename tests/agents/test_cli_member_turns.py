@@ -12,7 +12,7 @@ from tests.support.agents import write
 
 pytestmark = pytest.mark.agents
 
-MOST_BYTES = {"claude": 10_000, "codex": 18_000, "gemini": 6_000}
+MOST_BYTES = {"claude": 10_000, "codex": 19_000, "gemini": 6_300}  # the requests name this checkout's paths
 
 
 async def test_a_turn_that_reads_no_files_is_one_small_request(agent):
