@@ -42,8 +42,15 @@ async def load_member(spec: str, shared: bool = False) -> "Member":
 
 
 class OwnMembers:
+    """For one call, whose choices share a roster."""
+
     def __init__(self, user: str) -> None:
         self._user = user
+        self._loaded: Roster | None = None
+
+    async def _roster(self) -> "Roster":
+        self._loaded = self._loaded or await load_roster()
+        return self._loaded
 
     async def holder(self, spec: str) -> Holder:
         profile = (await load_member(spec)).profile
@@ -52,19 +59,19 @@ class OwnMembers:
         )
 
     async def opponent(self, family: str) -> str:
-        return await (await load_roster()).opponent(family)
+        return await (await self._roster()).opponent(family)
 
     async def pair(self) -> tuple[str, str]:
-        return await (await load_roster()).pair()
+        return await (await self._roster()).pair()
 
     async def families(self) -> dict[str, str]:
-        return await (await load_roster()).families()
+        return await (await self._roster()).families()
 
     async def panel(self) -> tuple[str, ...]:
-        return await (await load_roster()).panel()
+        return await (await self._roster()).panel()
 
     async def survey(self) -> list[str]:
-        return list(map(str, await (await load_roster()).survey()))
+        return list(map(str, await (await self._roster()).survey()))
 
 
 class SharedMembers:

@@ -39,6 +39,7 @@ class Listing:
 class Roster:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._surveyed: list[Listing] | None = None  # kept, since it runs each CLI
 
     def member(self, spec: str) -> Member:
         """The member that `NAME` or `NAME:MODEL` stands for. Keep it: it learns what its server accepts."""
@@ -102,7 +103,7 @@ class Roster:
 
     async def _usable(self) -> list[Listing]:
         """Members that may run without being named: the configured ones, then the signed-in CLIs."""
-        listings = await self.survey()
+        listings = self._surveyed = self._surveyed or await self.survey()
         sound = [each for each in listings if not each.offer and each.check.state != "fault"]
         if not sound:
             offers = " ".join(f"{each.check.detail} {each.check.fix}" for each in listings if each.offer)
