@@ -2,11 +2,11 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
@@ -20,6 +20,8 @@ from moothall.rules.text import counted, listed, one_line, quoted
 
 if TYPE_CHECKING:
     from moothall.hall.archive import TakenIn
+    from moothall.hall.service import Hall
+    from moothall.hall.values import Caller
 
 _OUTCOMES = {
     "added": "added",
@@ -27,6 +29,8 @@ _OUTCOMES = {
     "kept": "left as this hall has changed them since",
     "unchanged": "already here",
 }
+
+T = TypeVar("T")
 
 
 def register(app: typer.Typer) -> None:
@@ -114,8 +118,7 @@ def delete(room: RoomId, yes: Yes = False, as_json: Json = False) -> None:
             raise
         known_as = "which is damaged"
     confirm(f"Delete {room}, {known_as}, for good?", yes)
-    guide = with_hall(lambda hall, caller: hall.archive.delete_room(caller, room))
-    tell_of_traces()
+    guide = deleting(lambda hall, caller: hall.archive.delete_room(caller, room))
     if as_json:
         return print_json({"room": room, "state": "deleted", "guide_kept": guide and guide.slug})
     print(f"{room} deleted")
@@ -124,11 +127,17 @@ def delete(room: RoomId, yes: Yes = False, as_json: Json = False) -> None:
     return None
 
 
-def tell_of_traces() -> None:
-    """After a deletion, which a hall on another machine may have yet to clear from its file."""
-    if seconds := with_hall(lambda hall, caller: hall.archive.traces_stay(caller)):
+def deleting(delete: "Callable[[Hall, Caller], Awaitable[T]]") -> T:
+    """Run a deletion, and say so if a hall on another machine has yet to clear it from its file."""
+
+    async def work(hall: "Hall", caller: "Caller") -> tuple[T, int]:
+        return await delete(hall, caller), await hall.archive.traces_stay(caller)
+
+    deleted, seconds = with_hall(work)
+    if seconds:
         minutes = counted(math.ceil(seconds / 60), "minute")
         print(f"Traces stay in the hall's database file for about {minutes}, until it is rewritten.", file=sys.stderr)
+    return deleted
 
 
 def _pieces(file: Path) -> Iterator[bytes]:

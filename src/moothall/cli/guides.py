@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from moothall.cli.archive import tell_of_traces
+from moothall.cli.archive import deleting
 from moothall.cli.options import Json
 from moothall.cli.output import Force, Output, Yes, confirm, writing
 from moothall.cli.running import ERROR, with_hall
@@ -178,8 +178,7 @@ def delete(slug: Name, yes: Yes = False, as_json: Json = False) -> None:
     held = with_hall(lambda hall, caller: hall.archive.holding(caller, guide.slug))
     with_rooms = f" and the {counted(len(held), 'room')} with its text ({listed(held)})" if held else ""
     confirm(f"Delete every version of {guide.slug}{with_rooms} for good?", yes)
-    gone = with_hall(lambda hall, caller: hall.archive.delete_guide(caller, guide.slug))
-    tell_of_traces()
+    gone = deleting(lambda hall, caller: hall.archive.delete_guide(caller, guide.slug))
     if as_json:
         return print_json({"slug": guide.slug, "state": "deleted", "rooms": gone})
     print(*(f"{each} deleted" for each in (guide.slug, *gone)), sep="\n")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moothall.cli.archive import tell_of_traces
+from moothall.cli.archive import deleting
 from moothall.cli.options import Json, read_text
 from moothall.cli.running import with_hall
 
@@ -80,8 +80,7 @@ def forget(
     """Erase a decision from memory. The rooms that recalled it lose it too."""
     from moothall.cli.following import print_json
 
-    gone = with_hall(lambda hall, caller: hall.memory.forget(caller, source))
-    tell_of_traces()
+    gone = deleting(lambda hall, caller: hall.memory.forget(caller, source))
     if as_json:
         print_json({"id": gone.source, "kind": gone.kind})
         return
